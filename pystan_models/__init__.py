@@ -1,0 +1,66 @@
+"""Bayesian regression with interactions, on Stan."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import (
+    ArgumentError,
+    DataError,
+    DataWarning,
+    DiagnosticsWarning,
+    DownloadError,
+    Error,
+    FormulaError,
+    ModelWarning,
+    PriorError,
+    SamplingError,
+    ToolchainError,
+)
+
+if TYPE_CHECKING:
+    from . import datasets
+    from .fit.estimates import Estimates
+    from .fit.result import Fit
+    from .model import Model
+    from .table.read import read_table
+
+__all__ = [
+    "ArgumentError",
+    "DataError",
+    "DataWarning",
+    "DiagnosticsWarning",
+    "DownloadError",
+    "Error",
+    "Estimates",
+    "Fit",
+    "FormulaError",
+    "Model",
+    "ModelWarning",
+    "PriorError",
+    "SamplingError",
+    "ToolchainError",
+    "datasets",
+    "read_table",
+]
+
+# Loaded on first use, so that the command's help need not import pandas.
+_HOMES = {
+    "Estimates": ".fit.estimates",
+    "Fit": ".fit.result",
+    "Model": ".model",
+    "read_table": ".table.read",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name], __name__), name)
+    if name == "datasets":
+        return import_module(".datasets", __name__)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("pystan-models")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,77 @@
+"""Loose arguments become checked values here, at the door."""
+
+import secrets
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+from .errors import ArgumentError, FormulaError
+
+MAX_SEED = 2**32 - 1
+MAX_CHAINS = 1_000
+MAX_ITERATIONS = 10_000_000
+MAX_DRAWN_VALUES = 500_000_000
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise ArgumentError(
+            f"{name} must be a whole number from {least} to {most:,}, not {value!r}."
+        )
+    return int(value)
+
+
+def seed_or_random(seed: Any) -> int:
+    return secrets.randbits(31) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+
+
+def cores_or_available(cores: Any) -> int:
+    if cores is not None:
+        return whole_number("cores", cores, 1, MAX_CHAINS)
+    from loky import cpu_count  # unlike os.cpu_count, it knows a container's limit
+
+    return cpu_count()
+
+
+def probability(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ArgumentError(f"{name} must be between 0 and 1, such as 0.9, not {value!r}.")
+    return float(value)
+
+
+def refuse_too_many_values(n_draws: int, n_parameters: int) -> None:
+    if n_draws * n_parameters > MAX_DRAWN_VALUES:
+        raise ArgumentError(
+            f"{n_draws:,} draws of {n_parameters:,} parameters are more than the limit of "
+            f"{MAX_DRAWN_VALUES:,} values. Ask for fewer draws."
+        )
+
+
+def mapping(name: str, value: Any, example: str) -> dict[Any, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise ArgumentError(f"{name} must be a dict such as {example}, not {value!r}.")
+    return dict(value or {})
+
+
+def column_name(name: str, value: Any) -> str | None:
+    if value is not None and not (isinstance(value, str) and value):
+        raise ArgumentError(f"{name} must be the name of a column, not a {type(value).__name__}.")
+    return value
+
+
+def label(name: str, value: Any) -> Hashable | None:
+    if not isinstance(value, Hashable):
+        raise ArgumentError(f"{name} must be one value of the column, not {value!r}.")
+    return value
+
+
+def single_formula(formula: str | Sequence[str]) -> Any:
+    if not isinstance(formula, list | tuple):
+        return formula
+    if len(formula) != 1:
+        raise FormulaError("Give one formula. Formulas for sigma and the like are not supported.")
+    return formula[0]

@@ -1,0 +1,55 @@
+"""Statements about named quantities, such as `b1 - b2 > 0`, worked out in every draw."""
+
+import ast
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from ..errors import FormulaError, choices
+from ..spec import expression
+from ..spec.expression import ELEMENTWISE, Evaluator, squeezed
+
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+
+
+def evaluate(statement: str, quantities: Mapping[str, Floats]) -> tuple[Floats, Flags | None]:
+    """The draws of what the statement is about, and where it holds if it is an inequality.
+
+    That quantity is the left side less the right, or the middle of `low < x < high`.
+    """
+    words = [token[0] for token in expression.tokens(statement)]
+    text = " ".join("==" if word == "=" else word for word in words) if "=" in words else statement
+    tree = expression.parse(text, ELEMENTWISE)
+    if not any(expression.names_in(tree)):
+        raise FormulaError(f"{statement!r} names no parameter.")
+    evaluator = Evaluator(lambda name: _find(name, quantities))
+    match tree:
+        case ast.Compare(left, [operator], [right]) if not isinstance(operator, ast.NotEq):
+            values = evaluator.number(ast.BinOp(left, ast.Sub(), right))
+            return values, evaluator.value(tree) if isinstance(operator, _ORDERINGS) else None
+        case ast.Compare(_, [first, second], [middle, _]) if all(
+            isinstance(operator, _ORDERINGS) for operator in (first, second)
+        ):
+            holds = evaluator.value(tree)
+            return np.broadcast_to(evaluator.number(middle), holds.shape), holds
+        case ast.Compare():
+            raise FormulaError(f"Write 'a > b', 'a = b' or 'low < a < high', not {statement!r}.")
+        case ast.BoolOp() | ast.UnaryOp(ast.Not()):
+            holds = evaluator.value(tree)
+            return holds.astype(float), holds
+    return evaluator.number(tree), None
+
+
+def _find(name: str, quantities: Mapping[str, Floats]) -> Floats:
+    if name in quantities:
+        return quantities[name]
+    alike = [known for known in quantities if squeezed(known) == squeezed(name)]
+    if len(alike) == 1:
+        return quantities[alike[0]]
+    needs_quotes = any(re.search(r"[^\w.]", known) for known in quantities)
+    raise FormulaError(
+        f"There is no parameter {name!r}. {choices(name, quantities, 'parameters')}"
+        + (" Put a name that has punctuation in `backticks`." if needs_quotes else "")
+    )

@@ -1,0 +1,227 @@
+"""The model that users build, look at and fit."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from . import arguments
+from .arrays import one_blas_thread
+from .errors import ArgumentError, DataWarning, DiagnosticsWarning, warn
+from .fit.result import Fit
+from .posterior.convergence import diagnose
+from .posterior.draws import Draws, Run
+from .posterior.quadratic import approximate
+from .posterior.target import target_of
+from .spec.checks import concerns
+from .spec.describe import describe
+from .spec.families import find_family, find_link
+from .spec.formula import parse_formula
+from .spec.priors import merge_keys
+from .spec.specification import Options, Specification, UsedData, specify, take_data
+from .stan_backend.chains import Schedule
+from .stan_backend.program import StanInputs, render, stan_inputs
+from .stan_backend.sampling import Request, draw
+
+_PRIORS_EXAMPLE = "{'x': 'normal(0, 1)'}"
+
+
+class Model:
+    """A regression: a formula, its data, a family and priors. Immutable, and checked when built.
+
+    Args:
+        formula: such as "y ~ x * g".
+        data: a pandas or Polars frame, or the path of a CSV file. The used columns are copied.
+        family: "gaussian", "student" or "bernoulli".
+        link: "logit" (the default) or "probit", for "bernoulli".
+        priors: distributions in Stan's spelling, by parameter name, by term, or under "*".
+        trials: for families that count successes, of which there are none here.
+        weights: the column that says how many times each row occurred.
+        success: the value of a binary outcome that is the event.
+        reference: the baseline level of each factor, such as {"arm": "placebo"}.
+        dropna: leave out rows with a missing value in a used column, instead of refusing them.
+    """
+
+    __slots__ = ("_spec",)
+
+    def __init__(
+        self,
+        formula: str | Sequence[str],
+        data: Any,
+        *,
+        family: str = "gaussian",
+        link: str | None = None,
+        priors: Mapping[str, str] | None = None,
+        trials: str | None = None,
+        weights: str | None = None,
+        success: Hashable | None = None,
+        reference: Mapping[str, Hashable] | None = None,
+        dropna: bool = False,
+    ) -> None:
+        record = find_family(family)
+        if trials is not None:
+            raise ArgumentError(
+                f"The {family} family takes no trials. For counts of a binary outcome, give a row "
+                "to each outcome and its count as weights=."
+            )
+        options = Options(
+            formula=parse_formula(arguments.single_formula(formula)),
+            family=record,
+            link=find_link(record, link),
+            priors=arguments.mapping("priors", priors, _PRIORS_EXAMPLE),
+            weights=arguments.column_name("weights", weights),
+            success=arguments.label("success", success),
+            reference=arguments.mapping("reference", reference, "{'arm': 'placebo'}"),
+            dropna=bool(dropna),
+        )
+        self._spec = _build(options, take_data(options, data))
+
+    @classmethod
+    def _of(cls, spec: Specification) -> Self:
+        model = cls.__new__(cls)
+        model._spec = spec
+        return model
+
+    def with_priors(self, priors: Mapping[str, str | None]) -> Self:
+        """A model with these priors added to the present ones. None takes a key away."""
+        spec = self._spec
+        new = arguments.mapping("priors", priors, _PRIORS_EXAMPLE)
+        merged = merge_keys(spec.options.priors, new, spec.design, spec.family)
+        return self._of(_build(replace(spec.options, priors=merged), spec.data, known=spec))
+
+    def with_data(self, data: Any) -> Self:
+        """The same model of other data. Levels, scalings, knots and defaults are learnt afresh."""
+        options = self._spec.options
+        return self._of(_build(options, take_data(options, data)))
+
+    @property
+    def spec(self) -> Specification:
+        """What the later stages work from. Its fields are not a stable interface."""
+        return self._spec
+
+    @property
+    def formula(self) -> str:
+        return self._spec.options.formula.text
+
+    @property
+    def family(self) -> str:
+        return self._spec.family.name
+
+    @property
+    def link(self) -> str:
+        return self._spec.options.link
+
+    @property
+    def event(self) -> Hashable | None:
+        """The value of a binary outcome whose probability is modelled."""
+        return self._spec.event
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """A copy of the rows and columns in use."""
+        return self._spec.data.frame.copy()
+
+    @property
+    def priors(self) -> dict[str, str]:
+        """Every parameter's prior. A default one is on the centred coefficient."""
+        return {name: str(prior) for name, prior in self._spec.priors.items()}
+
+    def design_matrix(self, newdata: Any = None) -> pd.DataFrame:
+        """The column that each coefficient multiplies, on the model's rows or on others."""
+        spec = self._spec
+        rows = spec.evaluator(spec.data.frame if newdata is None else newdata)
+        matrix = spec.design.variables(rows).matrix(spec.design.columns)
+        return pd.DataFrame(matrix, rows.frame.index, spec.design.names)
+
+    @property
+    def stan_code(self) -> str:
+        """The program that `sample()` runs."""
+        return render(self.family, self.link, fast=True)
+
+    @property
+    def stan_data(self) -> dict[str, Any]:
+        """The data for `stan_code`, ready for cmdstanpy."""
+        return self.to_stan(prior_only=bool(self._spec.data.missing_outcome)).data
+
+    def to_stan(
+        self, *, fast: bool = True, prior_only: bool = False, per_row: bool = False
+    ) -> StanInputs:
+        """The `code` and `data` of either path. `per_row` switches `log_lik` and `y_rep` on."""
+        with one_blas_thread():
+            target = target_of(self._spec, prior_only=prior_only)
+            return deepcopy(stan_inputs(target, fast=fast, emit_b=True, emit_rows=per_row))
+
+    def sample(
+        self,
+        *,
+        chains: int = 4,
+        draws: int = 1000,
+        warmup: int | None = None,
+        cores: int | None = None,
+        target_accept: float | None = None,
+        seed: int | None = None,
+        prior_only: bool = False,
+        fast: bool = True,
+    ) -> Fit:
+        """Draw from the posterior, or from the priors alone, with Stan's NUTS.
+
+        Args:
+            chains: how many chains to run.
+            draws: how many draws to keep from each.
+            warmup: iterations of tuning; by default as few as the path needs.
+            cores: how many chains run at once; by default all that are available.
+            target_accept: Stan's `adapt_delta`.
+            seed: gives the same draws again, on any number of cores. `fit.run.seed` records it.
+            prior_only: leave the likelihood out.
+            fast: False runs the plain per-row program with Stan's default settings.
+        """
+        schedule = Schedule(
+            chains=arguments.whole_number("chains", chains, 1, arguments.MAX_CHAINS),
+            draws=arguments.whole_number("draws", draws, 1, arguments.MAX_ITERATIONS),
+            cores=arguments.cores_or_available(cores),
+            seed=arguments.seed_or_random(seed),
+        )
+        arguments.refuse_too_many_values(schedule.chains * schedule.draws, len(self._spec.priors))
+        if warmup is not None:
+            warmup = arguments.whole_number("warmup", warmup, 0, arguments.MAX_ITERATIONS)
+        if target_accept is not None:
+            target_accept = arguments.probability("target_accept", target_accept)
+        with one_blas_thread():
+            target = target_of(self._spec, prior_only=bool(prior_only))
+            fit = Fit(self, *draw(target, Request(schedule, warmup, target_accept, bool(fast))))
+        if not fit.diagnostics.ok:
+            warn(str(fit.diagnostics), DiagnosticsWarning)
+        return fit
+
+    def quap(self, *, draws: int = 4000, seed: int | None = None, prior_only: bool = False) -> Fit:
+        """The quadratic approximation of *Statistical Rethinking*. It needs no compiler.
+
+        The draws have exactly the mode as their mean and the inverse curvature as their
+        covariance, except that any outside a parameter's support are drawn again.
+        """
+        draws = arguments.whole_number("draws", draws, 1, arguments.MAX_ITERATIONS)
+        arguments.refuse_too_many_values(draws, len(self._spec.priors))
+        run = Run("quap", bool(prior_only), arguments.seed_or_random(seed))
+        with one_blas_thread():
+            target = target_of(self._spec, prior_only=run.prior_only)
+            points = approximate(target, draws, np.random.default_rng(run.seed))
+            result = Draws.at(target, points[None], {}, run)
+        return Fit(self, result, diagnose(result))
+
+    def __repr__(self) -> str:
+        return describe(self._spec)
+
+
+def _build(options: Options, data: UsedData, known: Specification | None = None) -> Specification:
+    """Specify a model and warn about its data, unless `known` has already said the same."""
+    with one_blas_thread():
+        spec = specify(options, data)
+        messages = list(concerns(spec))
+        repeated = set(concerns(known)) if known and messages else set()
+    for message in messages:
+        if message not in repeated:
+            warn(message, DataWarning)
+    return spec

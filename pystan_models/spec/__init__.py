@@ -1,0 +1,1 @@
+"""From a formula, data and priors to a checked specification that any backend can fit."""

@@ -1,0 +1,110 @@
+"""Categorical predictors: their levels, and how a formula asks for them to be coded."""
+
+import ast
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..errors import DataError, FormulaError, choices, listing
+from .expression import function_of, label_of, literal, only_argument
+
+type Coding = Literal["treatment", "sum", "index"]
+
+FACTOR_FUNCTIONS = ("C", "factor", "index")
+CODING_FUNCTIONS: dict[str, Coding] = {
+    "Treatment": "treatment",
+    "contr.treatment": "treatment",
+    "Sum": "sum",
+    "contr.sum": "sum",
+}
+_MOST_NUMBERS_AS_LABELS = 10
+
+
+@dataclass(frozen=True)
+class Request:
+    """What `C(g, ...)` or `index(g)` says about a factor."""
+
+    coding: Coding = "treatment"
+    omitted: Hashable | None = None
+    order: tuple[Hashable, ...] | None = None
+
+
+def source_of(factor: ast.expr) -> ast.expr:
+    """`g` for `C(g)` or `index(g)`; any other factor is its own source."""
+    if isinstance(factor, ast.Call) and function_of(factor) in FACTOR_FUNCTIONS and factor.args:
+        return factor.args[0]
+    return factor
+
+
+def request_of(factor: ast.expr) -> Request:
+    if not isinstance(factor, ast.Call) or function_of(factor) not in FACTOR_FUNCTIONS:
+        return Request()
+    if function_of(factor) == "index":
+        only_argument(factor)
+        return Request("index")
+    misuse = FormulaError(
+        f"Cannot read {label_of(factor)}. Write C(g), C(g, Sum), C(g, Treatment('label')) "
+        "or C(g, levels=['first', 'second'])."
+    )
+    options = {keyword.arg: keyword.value for keyword in factor.keywords}
+    order = literal(options.pop("levels")) if "levels" in options else None
+    codings = factor.args[1:] + ([options.pop("contrasts")] if "contrasts" in options else [])
+    if options or len(codings) > 1 or not isinstance(order, list | None):
+        raise misuse
+    arguments = []
+    match codings:
+        case []:
+            name = "Treatment"
+        case [ast.Name(name)]:
+            pass
+        case [ast.Call(ast.Name(name), args, keywords)]:
+            arguments = [literal(node) for node in args + [keyword.value for keyword in keywords]]
+        case _:
+            raise misuse
+    if name not in CODING_FUNCTIONS or len(arguments) > 1:
+        raise misuse
+    omitted = arguments[0] if arguments else None
+    return Request(CODING_FUNCTIONS[name], omitted, None if order is None else tuple(order))
+
+
+def levels_of(values: Any) -> list[Hashable]:
+    """The levels that occur: in a categorical's own order, and otherwise sorted."""
+    return pd.Categorical(values).remove_unused_categories().categories.tolist()
+
+
+def find_level(wanted: object, levels: Sequence[Hashable], label: str) -> int:
+    """The place of a level that the user named, perhaps as text on a command line."""
+    for place, level in enumerate(levels):
+        if wanted == level or str(wanted) == str(level):
+            return place
+    raise DataError(f"{label!r} has no level {wanted!r}. {choices(wanted, levels, 'levels')}")
+
+
+def level_codes(values: Any, levels: Sequence[Hashable], label: str) -> NDArray[np.intp]:
+    """Each row's place among the known levels, matched by value whatever the order."""
+    found = pd.Categorical(values).remove_unused_categories()
+    places = {level: place for place, level in enumerate(levels)}
+    present = found.categories.tolist()
+    if unseen := [level for level in present if level not in places]:
+        raise DataError(
+            f"{label!r} has {listing(unseen, 5)}, which the model has no coefficient for. "
+            f"Its known levels are {listing(levels)}."
+        )
+    return np.array([places[level] for level in present], dtype=np.intp)[found.codes]
+
+
+def refuse_numbers_as_text(levels: Sequence[Hashable], label: str) -> None:
+    """One stray word turns a column of numbers into text, and would give a level per number."""
+    texts = pd.Series([level for level in levels if isinstance(level, str)], dtype=object)
+    is_number = pd.to_numeric(texts.str.replace(",", ""), errors="coerce").notna()
+    if is_number.sum() > max(_MOST_NUMBERS_AS_LABELS, len(levels) / 2):
+        examples = texts[pd.to_numeric(texts, errors="coerce").isna()].tolist()
+        cause = f", because of {listing(examples, 3)}" if examples else ""
+        raise DataError(
+            f"{label!r} looks like numbers but is text{cause}. Make the column numeric, or "
+            f"write C({label}) to give each of its {len(levels):,} values a coefficient."
+        )

@@ -1,0 +1,1 @@
+"""Rendering, compiling and running Stan programs. Nothing else knows about CmdStan."""

@@ -1,0 +1,1 @@
+"""From a file or a frame to the checked columns that a model uses."""

@@ -1,0 +1,124 @@
+"""The columns that a model uses, copied into three plain kinds: numbers, booleans and labels."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Flags
+from ..errors import DataError, choices, counted, listing
+from .read import read_table
+
+_NUMBERS = ("floating", "mixed-integer-float", "decimal")
+_TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
+
+
+def as_frame(data: Any) -> Any:
+    """A pandas or Polars frame from whatever the user gave as data."""
+    if isinstance(data, str | os.PathLike):
+        return read_table(data)
+    if isinstance(data, pd.DataFrame) or hasattr(data, "get_column"):
+        return data
+    raise DataError(
+        f"The data must be a pandas or Polars DataFrame, or a path, not {type(data).__name__}."
+    )
+
+
+def column_names(frame: Any) -> list[str]:
+    return [str(name) for name in frame.columns]
+
+
+def no_such_column(name: str, known: Sequence[str]) -> DataError:
+    return DataError(f"The data have no column {name!r}. {choices(name, known, 'columns')}")
+
+
+def select(frame: Any, names: Sequence[str]) -> pd.DataFrame:
+    """The named columns under the frame's own row labels, missing values and all."""
+    known = column_names(frame)
+    for name in names:
+        if name not in known:
+            raise no_such_column(name, known)
+        if known.count(name) > 1:
+            raise DataError(f"The data have several columns named {name!r}. Rename all but one.")
+    if len(frame) == 0:
+        raise DataError("The data have no rows.")
+    if isinstance(frame, pd.DataFrame):
+        return frame.iloc[:, [known.index(name) for name in names]].set_axis(list(names), axis=1)
+    columns = {name: _from_polars(frame.get_column(name)) for name in names}
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
+
+
+def _from_polars(column: Any) -> Any:
+    # Not `to_pandas`, which needs pyarrow.
+    if type(column.dtype).__name__ == "Enum":
+        return pd.Categorical(column.to_list(), categories=column.dtype.categories.to_list())
+    return pd.array(column.to_list()) if column.null_count() else column.to_numpy()
+
+
+def complete_rows(frame: pd.DataFrame, *, dropna: bool) -> Flags:
+    """Which rows have no missing value. Any that has one is an error, unless `dropna`."""
+    missing = {name: _is_missing(column) for name, column in frame.items()}
+    counts = ", ".join(f"{name!r}: {gaps.sum():,}" for name, gaps in missing.items() if gaps.any())
+    if not counts:
+        return np.ones(len(frame), dtype=bool)
+    complete = ~np.any(list(missing.values()), axis=0)
+    if not complete.any():
+        raise DataError(f"No row is complete. Missing values per column: {counts}.")
+    if not dropna:
+        raise DataError(
+            f"Missing values per column: {counts}. Fill them in, or pass dropna=True (--dropna) "
+            f"to leave out {counted(int((~complete).sum()), 'row')} of {len(frame):,}."
+        )
+    return complete
+
+
+def _is_missing(column: pd.Series) -> Flags:
+    if pd.api.types.is_float_dtype(column.dtype):  # Arrow tells NaN from null; we do not
+        return np.isnan(column.to_numpy(dtype=float, na_value=np.nan))
+    return column.isna().to_numpy()
+
+
+def plain_copy(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy of complete rows in which each column is float, integer, bool or categorical."""
+    columns = {name: _plain_column(str(name), column) for name, column in frame.items()}
+    return pd.DataFrame(columns, index=frame.index.copy(deep=True), copy=False)
+
+
+def _plain_column(name: str, column: pd.Series) -> Any:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.remove_unused_categories().array.copy()
+    kind = pd.api.types.infer_dtype(column)
+    if kind == "unknown-array":  # Arrow's dictionaries, for one
+        column = column.astype(object)
+        kind = pd.api.types.infer_dtype(column)
+    if kind == "string":
+        return pd.Categorical(column)
+    if kind == "boolean":
+        return column.to_numpy(dtype=bool, copy=True)
+    if kind == "integer" and max(-int(column.min()), int(column.max())) < 2**63:
+        return column.to_numpy(dtype=np.int64, copy=True)
+    if kind == "integer" or kind in _NUMBERS:
+        values = column.to_numpy(dtype=float, copy=True)
+        if np.isinf(values).any():
+            raise DataError(
+                f"Column {name!r} is infinite in {name_rows(column.index, np.isinf(values))}. "
+                "Correct or remove those rows."
+            )
+        return values
+    if kind in _TIMES:
+        raise DataError(
+            f"Column {name!r} holds dates or times. Turn it into a number in the unit that you "
+            "want the slope in, such as days since the first row."
+        )
+    examples = {type(value): value for value in column.to_numpy()}.values()
+    raise DataError(
+        f"Column {name!r} must hold only numbers, only text or only booleans, but has values "
+        f"such as {listing(examples, 4)}. Convert it to one of those."
+    )
+
+
+def name_rows(index: pd.Index, chosen: Flags) -> str:
+    """'row 3' or 'rows 3, 7 and 12 more', by the data's own row labels."""
+    return f"row{'s' if chosen.sum() > 1 else ''} {listing(index[chosen].tolist(), 5)}"

@@ -1,0 +1,42 @@
+// Does a household switch wells? A logistic regression in which the effects of
+// distance and of arsenic each depend on education (Gelman and Hill, chapter 5).
+data {
+  int<lower=0> N; // households
+  array[N] int<lower=0, upper=1> y; // 1 if the household switched
+  vector[N] dist100; // distance to a safe well, in hundreds of metres
+  vector[N] arsenic; // in the household's own well
+  vector[N] educ4; // years of education, divided by 4
+  real<lower=0> prior_scale; // sd of every coefficient's normal prior
+  int<lower=0, upper=1> prior_only; // 1 leaves the likelihood out
+}
+transformed data {
+  // An interaction is a column like any other: the product of two predictors.
+  matrix[N, 5] X;
+  X[ : , 1] = dist100;
+  X[ : , 2] = arsenic;
+  X[ : , 3] = educ4;
+  X[ : , 4] = dist100 .* educ4;
+  X[ : , 5] = arsenic .* educ4;
+}
+parameters {
+  real a; // log odds of switching where every predictor is zero
+  vector[5] b; // one slope for each column of X
+}
+model {
+  a ~ normal(0, prior_scale);
+  b ~ normal(0, prior_scale);
+  if (!prior_only) {
+    y ~ bernoulli_logit_glm(X, a, b);
+  }
+}
+generated quantities {
+  vector[N] log_lik;
+  array[N] int y_rep;
+  {
+    vector[N] log_odds = a + X * b;
+    for (n in 1 : N) {
+      log_lik[n] = bernoulli_logit_lpmf(y[n] | log_odds[n]);
+    }
+    y_rep = bernoulli_logit_rng(log_odds);
+  }
+}
