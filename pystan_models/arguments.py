@@ -37,9 +37,9 @@ def cores_or_available(cores: Any) -> int:
     return cpu_count()
 
 
-def probability(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise ArgumentError(f"{name} must be between 0 and 1, such as 0.9, not {value!r}.")
+def probability(name: str, value: Any, above: float = 0) -> float:
+    if not isinstance(value, Real) or not above < float(value) < 1:
+        raise ArgumentError(f"{name} must be between {above} and 1, such as 0.9, not {value!r}.")
     return float(value)
 
 

@@ -188,7 +188,7 @@ class Model:
         if warmup is not None:
             warmup = arguments.whole_number("warmup", warmup, 0, arguments.MAX_ITERATIONS)
         if target_accept is not None:
-            target_accept = arguments.probability("target_accept", target_accept)
+            target_accept = arguments.probability("target_accept", target_accept, above=0.1)
         with one_blas_thread():
             target = target_of(self._spec, prior_only=bool(prior_only))
             fit = Fit(self, *draw(target, Request(schedule, warmup, target_accept, bool(fast))))

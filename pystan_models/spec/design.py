@@ -155,7 +155,7 @@ def _choose_blocks(terms: list[list[_Factor]]) -> list[list[list[list[Column]]]]
 
 def _subsets(factors: list[_Factor]) -> Iterator[tuple[_Factor, ...]]:
     for size in range(len(factors) + 1):
-        yield from combinations(factors, size)
+        yield from combinations(factors[::-1], size)  # in patsy's order, which decides the names
 
 
 def _merge(pieces: list[dict[_Factor, bool]]) -> list[dict[_Factor, bool]]:

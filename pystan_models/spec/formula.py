@@ -83,8 +83,6 @@ def _with_placeholders(
     while place < len(tokens):
         token = tokens[place]
         before = tokens[place - 1][0] if place else ""
-        if token[0] in ("^", "**") and (before != ")" or _closes_call(tokens, place - 1)):
-            raise _pointing(text, token, "For a power write I(x**2); here it would mean plain x")
         if token[0] in _OPERATORS:
             yield token[0]
         elif token["number"]:
@@ -123,15 +121,6 @@ def _end_of_factor(text: str, tokens: list[re.Match[str]], start: int) -> int:
     raise _pointing(text, following, "This bracket is never closed")
 
 
-def _closes_call(tokens: list[re.Match[str]], end: int) -> bool:
-    depth = 0
-    for place in range(end, 0, -1):
-        depth += {")": 1, "(": -1}.get(tokens[place][0], 0)
-        if depth == 0:
-            return not tokens[place - 1]["symbol"]
-    return False
-
-
 def _pointing(text: str, token: re.Match[str], cure: str) -> FormulaError:
     start = max(0, token.start() - 60)
     line = re.sub(r"\s", " ", text[start : token.end() + 30])
@@ -163,7 +152,7 @@ def _expand(algebra: str, factors: list[ast.expr], text: str) -> list[Term]:
 
 
 def _size(node: Any) -> float:
-    """An upper bound on the products that formulaic will form."""
+    """An upper bound on the products that formulaic will form. Refuses a power of one factor."""
     if not isinstance(node, ASTNode):
         return 1
     first, *others = node.args
@@ -174,6 +163,8 @@ def _size(node: Any) -> float:
         first, *others = node.args
     sizes = [min(_size(arg), MAX_EXPANSION + 1) for arg in (first, *others)]
     if node.operator.symbol in ("**", "^"):
+        if not isinstance(first, ASTNode):
+            raise FormulaError("For a power write I(x**2): outside I(), x**2 would mean plain x.")
         power = str(others[0])
         return added + (sizes[0] ** min(int(power), 50) if power.isdigit() else float("inf"))
     products = prod(sizes) if node.operator.symbol in "*:" else 0
