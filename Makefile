@@ -1,0 +1,37 @@
+# Every target does its own set-up. It needs only python3, pip and make.
+PYTHON ?= python3
+VENV := .venv
+RUN := $(VENV)/bin/python -m
+INSTALL := $(RUN) pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint benchmark clean
+
+demo: $(VENV)/.base
+	$(RUN) pystan_models fit data/wells.csv "switch ~ (dist100 + arsenic) * educ4" \
+	    --family bernoulli --prior "Intercept=normal(0, 2.5)" --prior "*=normal(0, 2.5)" --seed 1
+
+test: $(VENV)/.dev
+	$(RUN) pytest --numprocesses 2 --dist worksteal
+
+lint: $(VENV)/.dev
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+benchmark: $(VENV)/.benchmark
+	$(RUN) benchmarks.run $(ARGS)
+
+clean:
+	rm -rf $(VENV) dist
+
+$(VENV)/.python:
+	$(PYTHON) scripts/bootstrap.py $(VENV)
+	@touch $@
+
+$(VENV)/.base: $(VENV)/.python pyproject.toml constraints.txt
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev $(VENV)/.benchmark: $(VENV)/.%: $(VENV)/.base
+	$(INSTALL) --editable ".[$*]"
+	@touch $@
