@@ -1,0 +1,51 @@
+"""The wheel, and the code in the manual."""
+
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if "```python" in page.read_text()
+]
+
+
+def test_the_wheel_fits_wells_outside_the_checkout(tmp_path, toolchain):
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        shipped = set(wheel.namelist())
+    for folder in ("stan", "templates", "data"):
+        files = {f.relative_to(ROOT).as_posix() for f in (ROOT / folder).rglob("*") if f.is_file()}
+        assert {f"pystan_models/_assets/{file}" for file in files} <= shipped
+
+    script = (
+        "import pystan_models as psm; from pystan_models.settings import asset;"
+        "model = psm.Model('switch ~ arsenic', psm.datasets.load('wells'), family='bernoulli');"
+        "print(asset()); print(model.sample(seed=1).summary().loc['arsenic', 'mean'])"
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
+    )
+    assets, slope = output.splitlines()
+    assert Path(assets).is_relative_to(tmp_path / "site")
+    assert float(slope) == pytest.approx(0.38, abs=0.01)  # Gelman and Hill's estimate
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_code_runs(page, tmp_path):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
+    result = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert "Warning" not in result.stderr

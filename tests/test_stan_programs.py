@@ -1,0 +1,220 @@
+"""The rendered programs, run by plain cmdstanpy and held against each other and against SciPy."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from support import (
+    LIMIT,
+    STRUCTURES,
+    assert_same_distribution,
+    chains_of,
+    cmdstanpy_model,
+    scipy_log_lik,
+    scipy_prior,
+)
+
+import pystan_models as psm
+from pystan_models.posterior.density import Density
+from pystan_models.posterior.target import target_of
+from pystan_models.settings import asset
+from pystan_models.stan_backend.program import stan_point
+
+KINDS = [
+    None,
+    "normal(0.5, 2)",
+    "student_t(4, 0.5, 2)",
+    "cauchy(0.5, 2)",
+    "double_exponential(0.5, 2)",
+    "exponential(2)",
+    "gamma(3, 2)",
+    "lognormal(-1, 0.7)",
+    "uniform(0.1, 3)",
+    "constant(0.7)",
+]
+structures = pytest.mark.parametrize(("family", "link"), STRUCTURES)
+
+
+def repeated_rows(d, family):
+    """Data in which some rows repeat, so that the fast path merges them."""
+    data = d.assign(x=d.x / 10, w=d.w / 2, y=d.hit if family == "bernoulli" else d.y / 5)
+    return pd.concat([data, data.head(40)], ignore_index=True)
+
+
+def stan_log_density(model, target, points, *, fast, jacobian=False):
+    code, data = model.to_stan(fast=fast, prior_only=target.prior_only)
+    program = cmdstanpy_model(code, tuned=fast)
+    rows = [
+        program.log_prob(stan_point(target, point), data, jacobian=jacobian, sig_figs=17)
+        for point in points
+    ]
+    return pd.concat(rows).to_numpy()  # the density, then its gradient
+
+
+def random_points(target, count):
+    rng = np.random.default_rng(2)
+    bounds = Density(target, 1).bounds
+    return np.array([bounds.constrain(z) for z in rng.normal(0, 0.6, (count, len(target.names)))])
+
+
+def scipy_log_density(model, data, parameters, given, weights, offset):
+    values = dict(zip(model.priors, parameters, strict=True))
+    matrix = model.design_matrix()
+    eta = matrix.to_numpy() @ [values[name] for name in matrix] + offset
+    extras = {name: values[name] for name in ("sigma", "nu") if name in values}
+    log_lik = scipy_log_lik(model.family, model.link, data.y, eta, **extras)
+    priors = (scipy_prior(given[n]).logpdf(values[n]) for n in given if "constant" not in given[n])
+    return np.sum(weights * log_lik) + sum(priors)
+
+
+def assert_differ_by_a_constant(first, second):
+    difference = first - second
+    assert np.ptp(second) > 0.1
+    np.testing.assert_allclose(difference, difference[0], atol=1e-9 * np.abs(second).max(), rtol=0)
+
+
+@structures
+@pytest.mark.parametrize("kind", KINDS)
+def test_fast_density_is_the_plain_one_and_scipys(d, family, link, kind):
+    data = repeated_rows(d, family)
+    for weighted, has_offset in np.ndindex(2, 2):
+        formula = "y ~ x * h + z" + " + offset(o)" * has_offset
+        model = psm.Model(
+            formula, data, family=family, link=link, weights="w" if weighted else None
+        )
+        given = {}
+        if kind:
+            given = dict.fromkeys(model.priors, kind) | {"z": "normal(0, 1)"}
+            model = model.with_priors(given)
+        target = target_of(model.spec, prior_only=False)
+        points = random_points(target, 4)
+        fast, plain = (stan_log_density(model, target, points, fast=f) for f in (True, False))
+        assert_differ_by_a_constant(fast[:, 0], plain[:, 0])
+        # Stan's own gradient of the normal's log CDF is an approximation.
+        tolerance = (1e-3 if link == "probit" else 1e-7) * np.abs(plain[:, 1:]).max()
+        np.testing.assert_allclose(fast[:, 1:], plain[:, 1:], atol=tolerance, rtol=0)
+        if kind:
+            arguments = given, data.w if weighted else 1, data.o * has_offset
+            truth = [
+                scipy_log_density(model, data, p, *arguments) for p in target.parameters(points)
+            ]
+            assert_differ_by_a_constant(fast[:, 0], np.array(truth))
+
+
+@structures
+@pytest.mark.parametrize("prior_only", [False, True])
+def test_the_mode_search_sees_stans_density(d, family, link, prior_only):
+    """With default and given priors mixed, on the unconstrained scale."""
+    priors = {"Intercept": "cauchy(0, 2)", "x": "uniform(-1, 3)", "x:g[T.b]": "constant(0.3)"}
+    priors |= {"g[T.b]": "lognormal(0, 1)", "g[T.c]": "double_exponential(0, 1)"}
+    data = repeated_rows(d, family)
+    model = psm.Model(
+        "y ~ x * g + offset(o)", data, family=family, link=link, weights="w", priors=priors
+    )
+    target = target_of(model.spec, prior_only=prior_only)
+    points = random_points(target, 4)
+    stan = stan_log_density(model, target, points, fast=True, jacobian=True)
+    density = Density(target, rounding=1e-9)
+
+    def expand(z):
+        return density.bounds.pull_back(density(density.bounds.constrain(z)), z, jacobian=True)
+
+    ours = [expand(density.bounds.unconstrain(point)) for point in points]
+    assert_differ_by_a_constant(np.array([each.value for each in ours]), stan[:, 0])
+    np.testing.assert_allclose([each.gradient for each in ours], stan[:, 1:], rtol=1e-6, atol=1e-7)
+    z = density.bounds.unconstrain(points[0])
+    steps = 1e-5 * np.eye(len(z))
+    slopes = [(expand(z + step).gradient - expand(z - step).gradient) / 2e-5 for step in steps]
+    np.testing.assert_allclose(ours[0].hessian, slopes, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize(("link", "sizes"), [("logit", [1, 30, 3000]), ("probit", [1, 15, 300])])
+def test_binary_density_stays_exact_far_in_the_tails(d, link, sizes):
+    data, given = d.assign(y=d.hit), {"Intercept": "normal(0, 100)", "x": "normal(0, 100)"}
+    model = psm.Model("y ~ x", data, family="bernoulli", link=link, weights="w", priors=given)
+    target = target_of(model.spec, prior_only=False)
+    points = np.outer(sizes, [0.2, 1])
+    found = stan_log_density(model, target, points, fast=True)
+    truth = [scipy_log_density(model, data, p, given, data.w, 0) for p in target.parameters(points)]
+    assert_differ_by_a_constant(found[:, 0], np.array(truth))
+    assert np.isfinite(found).all()
+
+
+@structures
+@pytest.mark.parametrize("fast", [True, False])
+def test_generated_quantities(d, family, link, fast):
+    data = repeated_rows(d, family)
+    model = psm.Model("y ~ x * g + offset(o)", data, family=family, link=link, weights="w")
+    code, stan_data = model.to_stan(fast=fast, per_row=True)
+    program = cmdstanpy_model(code, tuned=fast)
+    options = {"chains": 1, "iter_warmup": 150, "iter_sampling": 50, "show_progress": False}
+    draws = program.sample(stan_data, seed=1, sig_figs=17, **options).stan_variables()
+
+    eta = draws["b"] @ model.design_matrix().to_numpy().T + data.o.to_numpy()
+    extras = {name: draws[name][:, None] for name in ("sigma", "nu") if name in draws}
+    truth = scipy_log_lik(family, link, data.y.to_numpy(), eta, **extras)
+    np.testing.assert_allclose(draws["log_lik"], truth, rtol=1e-9, atol=1e-11)
+    assert_drawn_from(family, link, draws["y_rep"], eta, extras)
+
+    prior_data = model.to_stan(fast=fast, per_row=True, prior_only=True).data
+    assert program.sample(prior_data, seed=1, **options).y_rep.shape == (50, len(data))
+
+
+@structures
+def test_per_row_groups_from_the_draws(d, family, link):
+    data = repeated_rows(d, family)
+    model = psm.Model("y ~ x * g + offset(o)", data, family=family, link=link, weights="w")
+    tree = model.sample(seed=1).to_arviz().isel(chain=2, draw=slice(50), missing_dims="ignore")
+    eta = tree.posterior["b"].to_numpy() @ model.design_matrix().to_numpy().T + data.o.to_numpy()
+    extras = {
+        n: tree.posterior[n].to_numpy()[:, None] for n in ("sigma", "nu") if n in tree.posterior
+    }
+    truth = scipy_log_lik(family, link, data.y.to_numpy(), eta, **extras)
+    np.testing.assert_allclose(tree.log_likelihood["y"], truth, rtol=1e-9, atol=1e-11)
+    assert_drawn_from(family, link, tree.posterior_predictive["y"].to_numpy(), eta, extras)
+
+
+def assert_drawn_from(family, link, replicates, eta, extras):
+    if family == "bernoulli":
+        p = (stats.logistic if link == "logit" else stats.norm).cdf(eta)
+        for weight in (1, eta):
+            score = np.sum(weight * (replicates - p)) / np.sqrt(np.sum(weight**2 * p * (1 - p)))
+            assert abs(score) < LIMIT
+    else:
+        z = (replicates - eta) / extras["sigma"]
+        shares = stats.t.cdf(z, extras["nu"]) if family == "student" else stats.norm.cdf(z)
+        assert stats.kstest(shares.ravel(), "uniform").pvalue > 1e-4
+
+
+def test_stan_code_and_data_run_on_their_own_and_need_no_compiler(d, monkeypatch, tmp_path):
+    with monkeypatch.context() as bare:
+        bare.setenv("PYSTAN_MODELS_CACHE", str(tmp_path))
+        bare.setenv("PYSTAN_MODELS_OFFLINE", "1")
+        model = psm.Model("y ~ x * g", d)
+        code, data = model.stan_code, model.stan_data
+    assert not list(tmp_path.iterdir())
+    assert data["N"] == 0
+    b = cmdstanpy_model(code, tuned=True).sample(data, seed=1, show_progress=False).b
+    assert_same_distribution(b[:, 1].reshape(4, -1), chains_of(model.sample(seed=1), "x"))
+
+
+@structures
+def test_the_source_holds_nothing_of_the_users(d, family, link):
+    hostile = d.rename(columns={"x": "*/ x }", "hit": "<y>"})
+    one = psm.Model("`<y>` ~ `*/ x }` * g", hostile, family=family, link=link, weights="w")
+    assert one.stan_code == psm.Model("hit ~ 1", d, family=family, link=link).stan_code
+
+
+def test_the_hand_written_wells_program_agrees():
+    wells = psm.datasets.load("wells").head(300)
+    data = {name: wells[name].to_numpy() for name in ("dist100", "arsenic", "educ4")}
+    data |= {"N": 300, "y": wells["switch"].to_numpy(), "prior_scale": 2.5, "prior_only": 0}
+    program = cmdstanpy_model(asset("stan", "wells_interaction.stan").read_text(), tuned=False)
+    theirs = program.sample(data, seed=1, show_progress=False)
+    priors = {"Intercept": "normal(0, 2.5)", "*": "normal(0, 2.5)"}
+    model = psm.Model(
+        "switch ~ (dist100 + arsenic) * educ4", wells, family="bernoulli", priors=priors
+    )
+    fit = model.sample(seed=1)
+    for name, column in zip(fit.draws(), [theirs.a, *theirs.b.T], strict=True):
+        assert_same_distribution(chains_of(fit, name), column.reshape(4, -1))
