@@ -1,0 +1,1 @@
+"""Speed beside Bambi and rstanarm. docs/performance.md gives the method."""

@@ -1,0 +1,83 @@
+"""The problems that every contender fits, and the settings that the peers are tried with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Case:
+    load: Callable[[], pd.DataFrame]
+    formula: str
+    family: str
+    target: float  # the least ratio to the better peer that we accept
+    settings: dict[str, tuple[str, ...]]
+    # Normal priors as (mean, sd). `g` is a factor that stands in for the intercept.
+    priors: dict[str, tuple[float, float]] = field(
+        default_factory=lambda: {"Intercept": (0, 2.5), "*": (0, 2.5)}
+    )
+    peer_seeds: int = 5
+
+
+def _rugged() -> pd.DataFrame:
+    from pystan_models import datasets
+
+    data = datasets.load("rugged")
+    return pd.DataFrame({"y": data.log_gdp_std, "g": data.continent, "r": data.rugged_std - 0.215})
+
+
+def _wells() -> pd.DataFrame:
+    from pystan_models import datasets
+
+    return datasets.load("wells").rename(columns={"switch": "y"})
+
+
+def _correlated(*, binary: bool) -> pd.DataFrame:
+    """100,000 rows of 10 columns, with a correlation of 0.7 between neighbours."""
+    rng = np.random.default_rng(2027)
+    lags = np.abs(np.subtract.outer(np.arange(10), np.arange(10)))
+    x = rng.multivariate_normal(np.zeros(10), 0.7**lags, 100_000)
+    eta = 0.3 + x @ rng.normal(0, 0.4, 10)
+    y = (eta > rng.logistic(size=len(x))).astype(int) if binary else rng.normal(eta)
+    return pd.DataFrame(x).add_prefix("x").assign(y=y)
+
+
+_TEN = "y ~ " + " + ".join(f"x{n}" for n in range(10))
+_NUTPIE = ("diag", "low_rank", "QR")
+
+CASES = {
+    "rugged": Case(
+        _rugged,
+        "y ~ 0 + g + g:r",
+        "gaussian",
+        target=5,
+        settings={"bambi": _NUTPIE, "rstanarm": ("glm", "QR", "lm")},
+        priors={"g": (1, 0.1), "*": (0, 0.3)},
+    ),
+    "wells": Case(
+        _wells,
+        "y ~ (dist100 + arsenic) * educ4",
+        "bernoulli",
+        target=4,
+        settings={"bambi": _NUTPIE, "rstanarm": ("glm", "QR")},
+    ),
+    "gaussian-100k": Case(
+        partial(_correlated, binary=False),
+        _TEN,
+        "gaussian",
+        target=100,
+        settings={"bambi": ("low_rank", "QR"), "rstanarm": ("QR", "lm")},
+        peer_seeds=3,
+    ),
+    "logistic-100k": Case(
+        partial(_correlated, binary=True),
+        _TEN,
+        "bernoulli",
+        target=4,
+        settings={"bambi": ("low_rank", "QR"), "rstanarm": ("QR",)},
+        peer_seeds=3,
+    ),
+}

@@ -1,0 +1,48 @@
+# rstanarm on one case. contender.py is its twin, and says what is read and written.
+suppressPackageStartupMessages(library(rstanarm))
+
+job_file <- commandArgs(trailingOnly = TRUE)[1]
+job <- jsonlite::fromJSON(job_file)
+data <- read.csv(job$data)
+formula <- as.formula(job$formula)
+
+fit_once <- function(seed, draws) {
+  warmup <- min(draws, job$warmup)
+  shared <- list(
+    data = data, chains = 4, cores = job$cores, seed = seed, refresh = 0,
+    warmup = warmup, iter = warmup + draws
+  )
+  if (job$setting == "lm") {
+    # stan_lm needs an intercept, and takes its prior on R squared.
+    with_intercept <- update(formula, ~ . + 1)
+    return(do.call(stan_lm, c(list(with_intercept, prior = R2(0.5, "mean")), shared)))
+  }
+  if (is.null(job$priors$g)) {
+    priors <- list(
+      prior = normal(job$priors$`*`[1], job$priors$`*`[2]),
+      prior_intercept = normal(job$priors$Intercept[1], job$priors$Intercept[2])
+    )
+  } else if (job$setting == "QR") {
+    priors <- list(prior = normal(0, 2.5)) # with QR the prior is on other coefficients
+  } else {
+    is_level <- !grepl(":", colnames(model.matrix(formula, data)))
+    pick <- function(i) ifelse(is_level, job$priors$g[i], job$priors$`*`[i])
+    priors <- list(prior = normal(pick(1), pick(2)))
+  }
+  family <- if (job$family == "gaussian") gaussian() else binomial()
+  own <- list(formula, family = family, QR = job$setting == "QR", mean_PPD = FALSE)
+  do.call(stan_glm, c(own, priors, list(prior_aux = exponential(1)), shared))
+}
+
+beside <- function(name) file.path(dirname(job_file), name)
+if (job$warm_first) invisible(suppressWarnings(fit_once(1, 10)))
+for (seed in job$seeds) {
+  seconds <- system.time(fit <- fit_once(seed, 1000))[["elapsed"]]
+  cat(seconds, file = beside(paste0("seconds-", seed)))
+  draws <- as.matrix(fit)
+  draws <- draws[, setdiff(colnames(draws), c("R2", "log-fit_ratio"))]
+  write.table(
+    draws, beside(paste0("draws-", seed, ".csv")),
+    sep = ",", row.names = FALSE, col.names = FALSE
+  )
+}

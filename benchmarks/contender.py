@@ -1,0 +1,87 @@
+"""One Python contender on one case, in a process of its own. contender.R is its twin.
+
+Usage: python -m benchmarks.contender JOB.json
+For each seed it writes the seconds taken and the draws, chain by chain, beside the job.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# A fit's draws are read after the clock has stopped.
+type Reader = Callable[[], np.ndarray]
+
+
+def ours(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Reader:
+    import pystan_models as psm
+
+    priors = {key: f"normal({mean}, {sd})" for key, (mean, sd) in job["priors"].items()}
+    if job["family"] == "gaussian":
+        priors["sigma"] = "exponential(1)"
+    model = psm.Model(job["formula"], data, family=job["family"], priors=priors)
+    fit = model.sample(chains=4, draws=draws, cores=job["cores"], seed=seed)
+    return lambda: fit.draws().to_numpy()
+
+
+def bambi(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Reader:
+    import bambi as bmb
+
+    formula, given, back = job["formula"], job["priors"], None
+    if job["setting"] == "QR":  # Bambi has no such option, so this is what an expert would do
+        import formulaic
+
+        x = formulaic.model_matrix(formula.partition("~")[2], data).to_numpy()
+        q, r = np.linalg.qr(x)
+        scale = np.sqrt(len(x))
+        back = np.linalg.inv(r / scale)
+        columns = pd.DataFrame(q * scale).add_prefix("q")
+        formula, given = "y ~ 0 + " + " + ".join(columns), {"*": (0, 2.5)}
+        data = columns.assign(y=data["y"])
+    priors = {
+        "common" if key == "*" else key: bmb.Prior("Normal", mu=mean, sigma=sd)
+        for key, (mean, sd) in given.items()
+    }
+    if job["family"] == "gaussian":
+        priors["sigma"] = bmb.Prior("Exponential", lam=1)
+    tree = bmb.Model(formula, data, family=job["family"], priors=priors).fit(
+        inference_method="nutpie",
+        chains=4,
+        draws=draws,
+        tune=min(draws, job["warmup"]),
+        cores=job["cores"],
+        random_seed=seed,
+        nuts={"adaptation": "low_rank" if job["setting"] == "low_rank" else "diag"},
+        progressbar=False,
+        compute_convergence_checks=False,
+    )
+
+    def read() -> np.ndarray:
+        values = {n: v.to_numpy().reshape(4 * draws, -1) for n, v in tree["posterior"].items()}
+        if back is not None:
+            values["b"] = np.hstack([values.pop(f"q{n}") for n in range(len(back))]) @ back.T
+        return np.hstack(list(values.values()))
+
+    return read
+
+
+def main(job_file: Path) -> None:
+    job = json.loads(job_file.read_text())
+    data = pd.read_csv(job["data"])
+    fit = {"ours": ours, "bambi": bambi}[job["contender"]]
+    if job["warm_first"]:
+        fit(job, data, 0, 30)
+    for seed in job["seeds"]:
+        start = time.perf_counter()
+        read = fit(job, data, seed, 1000)
+        job_file.with_name(f"seconds-{seed}").write_text(str(time.perf_counter() - start))
+        np.savetxt(job_file.with_name(f"draws-{seed}.csv"), read(), delimiter=",")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

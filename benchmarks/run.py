@@ -1,0 +1,137 @@
+"""Time pystan_models, Bambi with nutpie and rstanarm on the same data, one after another.
+
+Run it with `make benchmark`, on an otherwise idle machine. It fails if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+from loky import cpu_count
+
+from pystan_models.settings import cache_folder
+from pystan_models.stan_backend import conda_fetch
+from pystan_models.stan_backend.toolchain import ensure_toolchain
+
+from .cases import CASES, Case
+
+HERE = Path(__file__).parent
+OUR_SEEDS = 5
+PEER_WARMUP = 400  # nutpie's own default, and shorter than rstanarm's
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def rscript() -> Path:
+    """R with rstanarm, from conda-forge. It is installed into the cache the first time."""
+    prefix = cache_folder("benchmark") / "r"
+    if not (prefix / "installed").exists():
+        print("Installing R and rstanarm from conda-forge", file=sys.stderr)
+        with tempfile.TemporaryDirectory() as downloads:
+            fetch = [sys.executable, "-P", conda_fetch.__file__, prefix, downloads]
+            subprocess.run(
+                [*fetch, "r-rstanarm", "r-jsonlite"], stdout=subprocess.DEVNULL, check=True
+            )
+        (prefix / "installed").touch()
+    return prefix / "bin" / "Rscript"
+
+
+def run_job(case: Case, folder: Path, environment: dict[str, str], **job: Any) -> float:
+    """Run one contender in a new process, and return how long the whole process took."""
+    job |= {"formula": case.formula, "family": case.family, "priors": case.priors}
+    job |= {"data": str(folder / "data.csv"), "cores": min(cpu_count(), 4), "warmup": PEER_WARMUP}
+    (folder / "job.json").write_text(json.dumps(job))
+    command = [sys.executable, "-m", "benchmarks.contender"]
+    if job["contender"] == "rstanarm":
+        command = [rscript(), HERE / "contender.R"]
+    start = time.perf_counter()
+    result = subprocess.run(
+        [*command, folder / "job.json"],
+        cwd=HERE.parent,
+        env=os.environ | ONE_THREAD | environment,
+        capture_output=True,
+        text=True,
+    )
+    if result.returncode:
+        sys.exit(f"{job['contender']} failed:\n{result.stderr}")
+    return time.perf_counter() - start
+
+
+def measure(name: str, contenders: list[str], folder: Path) -> list[dict[str, Any]]:
+    case, records = CASES[name], []
+    case.load().to_csv(folder / "data.csv", index=False)
+    for contender in contenders:
+        seeds = list(range(1, 1 + (OUR_SEEDS if contender == "ours" else case.peer_seeds)))
+        for setting in case.settings.get(contender, ["default"]):
+            job = {"contender": contender, "setting": setting}
+            run_job(case, folder, {}, **job, seeds=seeds, warm_first=True)
+            for seed in seeds:
+                draws = np.loadtxt(folder / f"draws-{seed}.csv", delimiter=",").reshape(4, 1000, -1)
+                ess = array_stats.ess(draws, method="bulk", chain_axis=0, draw_axis=1).min()
+                seconds = float((folder / f"seconds-{seed}").read_text())
+                records.append({"case": name, **job, "seed": seed, "seconds": seconds, "ess": ess})
+                print(*records[-1].values(), file=sys.stderr)
+    return records
+
+
+def cold_start(contender: str, folder: Path) -> float:
+    """Seconds for a whole process that fits wells with nothing compiled."""
+    CASES["wells"].load().to_csv(folder / "data.csv", index=False)
+    with tempfile.TemporaryDirectory() as empty:
+        environment = {
+            "CMDSTAN": str(ensure_toolchain().cmdstan),
+            "PYSTAN_MODELS_CACHE": empty,
+            "PYTENSOR_FLAGS": f"base_compiledir={empty}",
+            "NUMBA_CACHE_DIR": empty,
+        }
+        job = {"contender": contender, "setting": {"bambi": "low_rank"}.get(contender, "QR")}
+        return run_job(CASES["wells"], folder, environment, **job, seeds=[1], warm_first=False)
+
+
+def report(runs: pd.DataFrame) -> bool:
+    """Print each setting's medians and our ratios. True if every target is met."""
+    runs = runs.assign(ess_per_second=runs["ess"] / runs["seconds"]).drop(columns="seed")
+    medians = runs.groupby(["case", "contender", "setting"], sort=False).median()
+    print(medians.to_string(float_format="{:,.2f}".format), end="\n\n")
+    met = []
+    for name, rates in medians["ess_per_second"].groupby("case", sort=False):
+        best = rates.groupby("contender").max()
+        if "ours" in best and len(best) > 1:
+            ratio, target = best["ours"] / best.drop("ours").max(), CASES[name].target
+            met.append(ratio >= target)
+            print(
+                f"{name}: {ratio:.1f}x the better peer (target {target}x)", "MISSED" * (not met[-1])
+            )
+    return all(met)
+
+
+def main() -> int:
+    everyone = ["ours", "bambi", "rstanarm"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", nargs="*", choices=CASES, default=list(CASES))
+    parser.add_argument("--contenders", nargs="+", choices=everyone, default=everyone)
+    parser.add_argument("--no-cold", action="store_true", help="skip the cold starts")
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as name:
+        folder, is_met = Path(name), True
+        runs = [run for case in options.cases for run in measure(case, options.contenders, folder)]
+        if runs:
+            (HERE / "results").mkdir(exist_ok=True)
+            pd.DataFrame(runs).to_csv(HERE / "results" / "runs.csv", index=False)
+            is_met = report(pd.DataFrame(runs))
+        for contender in [] if options.no_cold else options.contenders:
+            print(f"cold start, {contender}: {cold_start(contender, folder):.1f} s")
+    return 0 if is_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
