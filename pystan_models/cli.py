@@ -114,7 +114,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--draws", metavar="N", type=int, help="kept from each chain; default 1000")
     add("--warmup", metavar="N", type=int, help="default: as few as the path needs")
     add("--cores", metavar="N", type=int, help="default: all that are available")
-    add("--target-accept", metavar="P", type=float, help="Stan's adapt_delta; default 0.8")
+    add("--target-accept", metavar="P", type=float, help="Stan's adapt_delta, such as 0.95")
     add("--seed", metavar="N", type=int, help="gives the same draws again")
     add("--plain", dest="fast", action="store_false", help="the plain program, Stan's defaults")
 

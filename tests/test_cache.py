@@ -153,7 +153,7 @@ def test_a_cmdstan_with_its_own_instruction_set_keeps_it(bare_machine):
 
 def test_flags_that_the_compiler_refuses_are_dropped(toolchain, tmp_path):
     assert flags.accepted_flags(toolchain, ("-O1",), tmp_path) == ("-O1",)
-    assert flags.accepted_flags(toolchain, ("-Wa,-no-such-option",), tmp_path) == flags.PORTABLE
+    assert flags.accepted_flags(toolchain, ("-Wa,--no-such-option",), tmp_path) == flags.PORTABLE
 
 
 def test_the_newest_usable_cmdstan_is_found_unless_one_is_named(bare_machine, monkeypatch):

@@ -155,7 +155,7 @@ def _choose_blocks(terms: list[list[_Factor]]) -> list[list[list[list[Column]]]]
 
 def _subsets(factors: list[_Factor]) -> Iterator[tuple[_Factor, ...]]:
     for size in range(len(factors) + 1):
-        yield from combinations(factors[::-1], size)  # in patsy's order, which decides the names
+        yield from combinations(factors, size)
 
 
 def _merge(pieces: list[dict[_Factor, bool]]) -> list[dict[_Factor, bool]]:
@@ -163,7 +163,8 @@ def _merge(pieces: list[dict[_Factor, bool]]) -> list[dict[_Factor, bool]]:
     merged: list[dict[_Factor, bool]] = []
     for piece in pieces:
         while True:
-            reduced = (factor for factor, is_full in piece.items() if not is_full)
+            # From the last factor back, as patsy goes: the order decides the names.
+            reduced = (factor for factor, is_full in reversed(piece.items()) if not is_full)
             without = ((f, {g: full for g, full in piece.items() if g is not f}) for f in reduced)
             match = next(((f, rest) for f, rest in without if rest in merged), None)
             if match is None:

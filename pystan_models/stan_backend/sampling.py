@@ -37,7 +37,8 @@ def draw(target: Target, request: Request) -> tuple[Draws, Diagnostics]:
 
     modes = find_modes(density, jacobian=True)
     if len(modes) == 1:
-        draws, diagnostics = sampler.run("preconditioned", _fixed_metric(modes[0], request), modes)
+        tuning = _with_choices(_fixed_metric(target, modes[0]), request)
+        draws, diagnostics = sampler.run("preconditioned", tuning, modes)
         if not _deserves_rerun(diagnostics, request.schedule):
             return draws, diagnostics
         reason = f"a short warm-up gave {diagnostics.symptoms}"
@@ -51,15 +52,15 @@ def _with_choices(tuning: Tuning, request: Request) -> Tuning:
     return replace(tuning, **{name: v for name, v in chosen.items() if v is not None})  # type: ignore[arg-type]
 
 
-def _fixed_metric(mode: Peak, request: Request) -> Tuning:
-    tuning = Tuning(
+def _fixed_metric(target: Target, mode: Peak) -> Tuning:
+    return Tuning(
         SHORT_WARMUP,
+        target.spec.family.target_accept,
         metric="dense_e",
         inverse_metric=mode.covariance,
         adapts_metric=False,
         step_size=0.8,
     )
-    return _with_choices(tuning, request)
 
 
 def _full_adaptation(target: Target, modes: list[Peak], request: Request) -> Tuning:
