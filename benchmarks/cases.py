@@ -19,7 +19,6 @@ class Case:
     priors: dict[str, tuple[float, float]] = field(
         default_factory=lambda: {"Intercept": (0, 2.5), "*": (0, 2.5)}
     )
-    peer_seeds: int = 5
 
 
 def _rugged() -> pd.DataFrame:
@@ -70,7 +69,6 @@ CASES = {
         "gaussian",
         target=100,
         settings={"bambi": ("low_rank", "QR"), "rstanarm": ("QR", "lm")},
-        peer_seeds=3,
     ),
     "logistic-100k": Case(
         partial(_correlated, binary=True),
@@ -78,6 +76,5 @@ CASES = {
         "bernoulli",
         target=4,
         settings={"bambi": ("low_rank", "QR"), "rstanarm": ("QR",)},
-        peer_seeds=3,
     ),
 }

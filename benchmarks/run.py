@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from pystan_models.stan_backend.toolchain import ensure_toolchain
 from .cases import CASES, Case
 
 HERE = Path(__file__).parent
-OUR_SEEDS = 5
+SEEDS = 5
 PEER_WARMUP = 400  # nutpie's own default, and shorter than rstanarm's
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -65,21 +66,32 @@ def run_job(case: Case, folder: Path, environment: dict[str, str], **job: Any) -
     return time.perf_counter() - start
 
 
-def measure(name: str, contenders: list[str], folder: Path) -> list[dict[str, Any]]:
-    case, records = CASES[name], []
+def measure(name: str, contenders: list[str], folder: Path) -> Iterator[dict[str, Any]]:
+    """Our fits are short, so they are spread among the peers' to meet the same slow spells."""
+    case = CASES[name]
     case.load().to_csv(folder / "data.csv", index=False)
-    for contender in contenders:
-        seeds = list(range(1, 1 + (OUR_SEEDS if contender == "ours" else case.peer_seeds)))
-        for setting in case.settings.get(contender, ["default"]):
-            job = {"contender": contender, "setting": setting}
-            run_job(case, folder, {}, **job, seeds=seeds, warm_first=True)
-            for seed in seeds:
-                draws = np.loadtxt(folder / f"draws-{seed}.csv", delimiter=",").reshape(4, 1000, -1)
-                ess = array_stats.ess(draws, method="bulk", chain_axis=0, draw_axis=1).min()
-                seconds = float((folder / f"seconds-{seed}").read_text())
-                records.append({"case": name, **job, "seed": seed, "seconds": seconds, "ess": ess})
-                print(*records[-1].values(), file=sys.stderr)
-    return records
+    turns = [(peer, way) for peer in contenders for way in case.settings.get(peer, ())]
+    for turn, peer in enumerate(turns or [None]):
+        if "ours" in contenders:
+            yield from time_fits(name, folder, "ours", "default", first_seed=1 + turn * SEEDS)
+        if peer:
+            yield from time_fits(name, folder, *peer, first_seed=1)
+
+
+def time_fits(
+    name: str, folder: Path, contender: str, setting: str, first_seed: int
+) -> Iterator[dict[str, Any]]:
+    job = {"contender": contender, "setting": setting}
+    seeds = list(range(first_seed, first_seed + SEEDS))
+    run_job(CASES[name], folder, {}, **job, seeds=seeds, warm_first=True)
+    for seed in seeds:
+        draws = np.loadtxt(folder / f"draws-{seed}.csv", delimiter=",").reshape(4, 1000, -1)
+        ess = array_stats.ess(draws, method="bulk", chain_axis=0, draw_axis=1).min()
+        seconds = float((folder / f"seconds-{seed}").read_text())
+        print(
+            f"{name} {contender} {setting} {seed}: {seconds:.3f} s, ESS {ess:.0f}", file=sys.stderr
+        )
+        yield {"case": name, **job, "seed": seed, "seconds": seconds, "ess": ess}
 
 
 def cold_start(contender: str, folder: Path) -> float:

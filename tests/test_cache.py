@@ -14,8 +14,9 @@ import pystan_models as psm
 from pystan_models.cli import main
 from pystan_models.stan_backend import executables, flags
 from pystan_models.stan_backend import toolchain as toolchains
-from pystan_models.stan_backend.chains import Schedule, Tuning, run_chains
+from pystan_models.stan_backend.chains import Schedule, run_chains
 from pystan_models.stan_backend.executables import cache_key, executable_for
+from pystan_models.stan_backend.tuning import Tuning
 
 TINY = "data { real m; } parameters { real x; } model { target += -0.5 * square(x - m); }"
 FIT_A_MEAN = """

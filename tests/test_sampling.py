@@ -17,6 +17,7 @@ from support import (
 
 import pystan_models as psm
 from pystan_models.stan_backend import chains as chains_module
+from pystan_models.stan_backend import tuning
 
 structures = pytest.mark.parametrize(("family", "link"), STRUCTURES)
 both_paths = pytest.mark.parametrize("fast", [True, False])
@@ -170,21 +171,57 @@ def test_a_seed_that_was_not_given_is_recorded(d):
     assert model.sample(seed=first.run.seed).draws().equals(first.draws())
 
 
+@pytest.mark.parametrize(("priors", "dimensions"), [({}, 1), ({"x": "uniform(0, 5)"}, 2)])
 @pytest.mark.parametrize("warmup", [None, 25, 400])
-def test_the_metric_comes_back_unchanged(d, monkeypatch, warmup):
+def test_the_metric_comes_back_unchanged(d, monkeypatch, warmup, priors, dimensions):
     read_output, seen = chains_module.read_output, []
 
     def spy(file):
-        given = orjson.loads((file.parent / "metric.json").read_bytes())["inv_metric"]
-        lines = file.read_text().split("inverse mass matrix:\n")[1].splitlines()[: len(given)]
-        seen.append((given, np.loadtxt([line[1:] for line in lines], delimiter=",")))
+        given = np.array(orjson.loads((file.parent / "metric.json").read_bytes())["inv_metric"])
+        lines = file.read_text().split("inverse mass matrix:\n")[1].splitlines()
+        rows = [line[1:] for line in lines[: len(np.atleast_2d(given))]]
+        seen.append((given, np.loadtxt(rows, delimiter=",")))
         return read_output(file)
 
     monkeypatch.setattr(chains_module, "read_output", spy)
-    psm.Model("y ~ x * g", d).sample(seed=1, warmup=warmup)
+    psm.Model("y ~ x * g", d, priors=priors).sample(seed=1, warmup=warmup, target_accept=0.8)
     assert len(seen) == 4
     for given, used in seen:
-        np.testing.assert_allclose(used, given, rtol=1e-5)
+        assert given.ndim == dimensions
+        np.testing.assert_allclose(used, given, rtol=1e-5, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "target_accept"), [(2000, 3, None), (5000, 30, None), (8, 1, 0.9)]
+)
+def test_steps_suit_the_posteriors_shape(rows, columns, target_accept):
+    """Each kind of step gives the normal model's closed form, in the tails too."""
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(rows, columns)) + rng.normal(size=(rows, 1))
+    data = pd.DataFrame(x).add_prefix("x").assign(y=x[:, 0] + rng.normal(size=rows))
+    priors = {"*": "normal(0, 1e4)", "sigma": "lognormal(0, 1e3)"}  # flat, and 1 / sigma
+    model = psm.Model("y ~ 0 + " + " + ".join(data.columns[:-1]), data, priors=priors)
+    fit = model.sample(seed=1, draws=4000)
+    assert (fit.run.path, fit.run.target_accept) == ("preconditioned", target_accept)
+
+    estimate, (squares,), *_ = np.linalg.lstsq(x, data.y)
+    free = rows - columns
+    slope = stats.t(free, estimate[0], np.sqrt(squares / free * np.linalg.inv(x.T @ x)[0, 0]))
+    for share in (0.01, 0.25, 0.99):
+        assert_share(chains_of(fit, "x0") < slope.ppf(share), share)
+        assert_share(squares / chains_of(fit, "sigma") ** 2 < stats.chi2.ppf(share, free), share)
+
+
+@pytest.mark.parametrize("count", [1, 1e9])
+@pytest.mark.parametrize("priors", [{}, {"Intercept": "uniform(999999990, 1000000010)"}])
+def test_case_15_stans_output_has_enough_digits(d, monkeypatch, count, priors):
+    data = d.assign(y=1e9 + d.z, n=count)
+    model = psm.Model("y ~ center(x)", data, weights="n", priors=priors)
+    found = model.sample(seed=1).draws()
+    monkeypatch.setattr(tuning, "_enough_digits", lambda *_: 17)
+    exact = model.sample(seed=1).draws()
+    allowed = 1e-5 * (exact - exact.iloc[0]).std() + np.spacing(exact.abs().max())
+    assert ((found - exact).abs().max() <= allowed).all()
 
 
 def test_a_bad_short_run_is_repeated_with_full_adaptation_and_says_so(d):

@@ -16,9 +16,11 @@ from support import (
 
 import pystan_models as psm
 from pystan_models.posterior.density import Density
+from pystan_models.posterior.modes import find_modes
 from pystan_models.posterior.target import target_of
+from pystan_models.posterior.whitening import whitening
 from pystan_models.settings import asset
-from pystan_models.stan_backend.program import stan_point
+from pystan_models.stan_backend.program import stan_inputs, stan_point
 
 KINDS = [
     None,
@@ -117,7 +119,7 @@ def test_the_mode_search_sees_stans_density(d, family, link, prior_only):
     density = Density(target, rounding=1e-9)
 
     def expand(z):
-        return density.bounds.pull_back(density(density.bounds.constrain(z)), z, jacobian=True)
+        return density.unconstrained(z, jacobian=True)
 
     ours = [expand(density.bounds.unconstrain(point)) for point in points]
     assert_differ_by_a_constant(np.array([each.value for each in ours]), stan[:, 0])
@@ -126,6 +128,24 @@ def test_the_mode_search_sees_stans_density(d, family, link, prior_only):
     steps = 1e-5 * np.eye(len(z))
     slopes = [(expand(z + step).gradient - expand(z - step).gradient) / 2e-5 for step in steps]
     np.testing.assert_allclose(ours[0].hessian, slopes, rtol=1e-5, atol=1e-5)
+
+
+@structures
+def test_whitening_leaves_the_density_as_it_was(d, family, link):
+    priors = {"Intercept": "cauchy(0, 2)", "x": "uniform(-9, 9)", "g[T.b]": "normal(0.3, 1)"}
+    options = {"family": family, "link": link, "weights": "w", "priors": priors}
+    model = psm.Model("y ~ x * g + offset(o)", repeated_rows(d, family), **options)
+    target = target_of(model.spec, prior_only=False)
+    basis = whitening(target, find_modes(Density(target, 1), jacobian=True)[0])
+    code, data = stan_inputs(target, basis, fast=True, emit_b=False, emit_rows=False)
+    program, points = cmdstanpy_model(code, tuned=True), random_points(target, 4)
+    whitened = [
+        program.log_prob(stan_point(target, point), data, jacobian=False, sig_figs=17).iloc[0, 0]
+        for point in points
+    ]
+    points[:, : target.n_theta] = basis(points[:, : target.n_theta])
+    plain = stan_log_density(model, target, points, fast=False)[:, 0]
+    assert_differ_by_a_constant(np.array(whitened), plain)
 
 
 @pytest.mark.parametrize(("link", "sizes"), [("logit", [1, 30, 3000]), ("probit", [1, 15, 300])])

@@ -79,6 +79,9 @@ class Density:
         prior, likelihood = self.prior(point), self.likelihood(point)
         return Expansion(*(a + b for a, b in zip(prior, likelihood, strict=True)))  # type: ignore[operator]
 
+    def unconstrained(self, z: Floats, *, jacobian: bool) -> Expansion:
+        return self.bounds.pull_back(self(self.bounds.constrain(z)), z, jacobian=jacobian)
+
     def prior(self, point: Floats) -> Expansion:
         quantities = self.prior_shift + self.prior_map @ point
         pairs = zip(self.target.priors, quantities, strict=True)

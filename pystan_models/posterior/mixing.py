@@ -31,10 +31,15 @@ def _mixing(values: Floats) -> tuple[Floats, Floats, Floats]:
     half = values.shape[2] // 2
     split = np.concatenate([values[..., :half], values[..., -half:]], axis=1)
     scores = _normal_scores(split)
-    folded = _normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
-    tails = np.quantile(values, [0.05, 0.95], axis=(1, 2), keepdims=True)
+    folded = _normal_scores(np.abs(split - np.median(_sorted(split), axis=2, keepdims=True)))
+    tails = np.quantile(_sorted(values), [0.05, 0.95], axis=2, keepdims=True)
     low, high = (_ess((split <= tail).astype(float)) for tail in tails)
     return _ess(scores), np.minimum(low, high), np.maximum(_r_hat(scores), _r_hat(folded))
+
+
+def _sorted(values: Floats) -> Floats:
+    """Each parameter's draws as one chain. NumPy's vectorised sort outruns its selection."""
+    return np.sort(values.reshape(len(values), 1, -1))
 
 
 @lru_cache(maxsize=4)

@@ -1,6 +1,7 @@
 """Finding the posterior's modes, by searching from the priors and from the data's own estimate."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -16,19 +17,28 @@ _RIDGE = 1e-2  # keeps the data's own estimate finite under separation
 
 def find_modes(density: Density, *, jacobian: bool) -> list[Peak]:
     """The distinct modes that hold any real mass, largest first, on Stan's unconstrained scale."""
-
-    def expand(z: Floats) -> Expansion:
-        return density.bounds.pull_back(density(density.bounds.constrain(z)), z, jacobian=jacobian)
-
+    expand = _where_finite(partial(density.unconstrained, jacobian=jacobian))
     modes: list[Peak] = []
     with np.errstate(all="ignore"):
         for start in starting_points(density):
-            peak = climb(_where_finite(expand), density.bounds.unconstrain(start))
+            peak = climb(expand, density.bounds.unconstrain(start))
             if peak is not None and not any(_is_same(peak, known) for known in modes):
                 modes.append(peak)
     modes.sort(key=lambda mode: -mode.log_mass)
     shares = mass_shares(modes)
     return [mode for mode, share in zip(modes, shares, strict=True) if share > _NEGLIGIBLE_MASS]
+
+
+def change_in_curvature(density: Density, mode: Peak) -> float:
+    """The largest relative change, two sds from the mode along every axis. A normal has none."""
+    expand = _where_finite(partial(density.unconstrained, jacobian=True))
+    changes = []
+    with np.errstate(all="ignore"):
+        for distance in (-2, 2):
+            if (there := expand(mode.position + distance * mode.root.sum(axis=1))) is None:
+                return np.inf
+            changes.append(np.linalg.eigvalsh(-mode.root.T @ there.hessian @ mode.root) - 1)
+    return float(np.abs(changes).max())
 
 
 def mass_shares(modes: list[Peak]) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Flags, Floats
 from ..errors import DataError
 from ..spec.distributions import Prior
-from ..spec.rows import Rows, compress_normal, merge_repeats
+from ..spec.rows import Rows
 from ..spec.specification import Specification
 
 
@@ -19,6 +19,17 @@ class Affine:
 
     def __call__(self, theta: Floats) -> Floats:
         return self.shift + theta @ self.matrix.T
+
+    @classmethod
+    def identity(cls, size: int) -> "Affine":
+        return cls(np.zeros(size), np.eye(size))
+
+    def after(self, inner: "Affine") -> "Affine":
+        return Affine(self(inner.shift), self.matrix @ inner.matrix)
+
+    def pull_back(self, rows: Rows) -> Rows:
+        """Rows with a column for each output, as rows with a column for each input."""
+        return replace(rows, x=rows.x @ self.matrix, offset=rows.offset + rows.x @ self.shift)
 
 
 @dataclass(frozen=True)
@@ -72,24 +83,15 @@ class Target:
     @cached_property
     def all_rows(self) -> Rows:
         """The data row by row, with a column for each entry of theta."""
-        return self._in_theta(self.spec.rows)
+        return self.centred.pull_back(self.spec.rows)
 
     @cached_property
     def fewest_rows(self) -> Rows:
         """The fewest rows that give the same likelihood."""
-        rows = self.spec.rows
         if self.prior_only:
             return Rows.none(self.n_theta)
-        if not self.spec.family.has_sufficient_statistics:
-            return self._in_theta(merge_repeats(rows))
-        # The level comes off y before the QR, which would otherwise spend its digits on it.
-        level = rows.x @ self.centred.shift
-        few = compress_normal(replace(rows, y=rows.y - rows.offset, offset=level))
-        return replace(few, x=few.x @ self.centred.matrix)
-
-    def _in_theta(self, rows: Rows) -> Rows:
-        offset = rows.offset + rows.x @ self.centred.shift
-        return replace(rows, x=rows.x @ self.centred.matrix, offset=offset)
+        about_locations = replace(self.centred, shift=self.centred.shift - self.spec.locations)
+        return about_locations.pull_back(self.spec.fewest_rows)
 
 
 def target_of(spec: Specification, *, prior_only: bool) -> Target:

@@ -57,9 +57,10 @@ def learn_centring(
                 rest = _without_numbers(polynomials[place], column)
                 if (combination := span.express(rest)) is not None:
                     part_centres[place] = centre = weighted_mean(numeric, weights)
+                    numeric -= centre
                     for other, weight in combination.items():
                         to_reported[:, place] -= centre * weight * to_reported[:, other]
-            spread = root_mean_square(numeric - part_centres[place], weights)
+            spread = root_mean_square(numeric, weights)
             spreads[place] = spread or _size_of_constant(column, variables)
         for level in column.levels:
             if level.coding != "index":

@@ -34,7 +34,8 @@ def concerns(spec: Specification) -> Iterator[str]:
         if place not in spec.centring.overlapping and not spec.priors[name].is_constant
     ]
     names = np.array(spec.design.names, dtype=object)[places]
-    x = rows.x if len(places) == rows.x.shape[1] else rows.x[:, places]
+    few = spec.fewest_rows
+    x = few.x if len(places) == few.x.shape[1] else few.x[:, places]
     if len(places) > len(rows):
         yield (
             f"The model has more columns ({len(places):,}) than rows ({len(rows):,}), so the data "
@@ -43,7 +44,7 @@ def concerns(spec: Specification) -> Iterator[str]:
     elif places:
         yield from _dependence(x, names)
     if spec.family.support == "binary" and places:
-        yield from _separation(x, rows.y, names, spec.outcome)
+        yield from _separation(x, few.y, names, spec.outcome)
 
 
 def _dependence(x: Floats, names: np.ndarray) -> Iterator[str]:

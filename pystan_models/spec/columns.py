@@ -56,8 +56,14 @@ class Variables:
         indicator = (codes == level.atom.place).astype(float)
         return indicator - (codes == level.omitted) if level.coding == "sum" else indicator
 
-    def numeric_part(self, column: Column, centres: Mapping[Atom, float]) -> Floats:
-        product = np.full(self.n_rows, column.constant)
+    def numeric_part(
+        self, column: Column, centres: Mapping[Atom, float], out: Floats | None = None
+    ) -> Floats:
+        product = np.empty(self.n_rows) if out is None else out
+        if column.constant == 1 and [power for _, power in column.powers] == [1]:  # in one pass
+            atom = column.powers[0][0]
+            return np.subtract(self.number(atom), centres.get(atom, 0.0), out=product)
+        product[:] = column.constant
         for atom, power in column.powers:
             centred = self.number(atom) - centres.get(atom, 0.0)
             product *= centred if power == 1 else centred**power
@@ -73,9 +79,9 @@ class Variables:
         centres = centres or {}
         matrix = np.empty((self.n_rows, len(columns)), order="F")
         for place, column in enumerate(columns):
-            values = matrix[:, place]
-            part_centre = 0.0 if part_centres is None else part_centres[place]
-            np.subtract(self.numeric_part(column, centres), part_centre, out=values)
+            values = self.numeric_part(column, centres, out=matrix[:, place])
+            if part_centres is not None and part_centres[place]:
+                values -= part_centres[place]
             for level in column.levels:
                 values *= self.level(level) - centres.get(level.atom, 0.0)
         return matrix

@@ -36,7 +36,6 @@ class Family:
     # Each extra parameter is positive. Its default prior is a function of the outcome's spread.
     extras: Mapping[str, Callable[[float], Prior]] = field(default_factory=dict)
     has_sufficient_statistics: bool = False
-    target_accept: float = 0.8  # on the preconditioned path
 
     @property
     def is_location_scale(self) -> bool:
@@ -135,7 +134,6 @@ FAMILIES = {
             notation="student_t(nu, mu, sigma)",
             mean_symbol="mu",
             extras={"sigma": _default_sigma, "nu": lambda _: Prior("gamma", (2.0, 0.1))},
-            target_accept=0.9,  # log(nu) is skewed, and longer steps now and then diverge
         ),
         Family(
             "bernoulli",

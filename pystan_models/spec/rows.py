@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 
 from ..arrays import Floats
 
@@ -45,16 +46,16 @@ def compress_normal(rows: Rows) -> Rows:
     the rest of the weight, which sets the power of sigma.
     """
     width = rows.x.shape[1] + 1
-    step = max(_QR_BLOCK_CELLS // width, 8 * width)
-    triangle = np.empty((0, width))
+    step, panel = max(_QR_BLOCK_CELLS // width, 2 * width), min(width, 2 + width // 16)
+    triangle = np.zeros((width, width), order="F")
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
-        stacked = np.empty((len(triangle) + len(rows.y[part]), width), order="F")
-        stacked[: len(triangle)] = triangle
-        block = stacked[len(triangle) :]
-        block[:, :-1], block[:, -1] = rows.x[part], rows.y[part] - rows.offset[part]
-        block *= np.sqrt(rows.weights[part])[:, None]
-        triangle = np.linalg.qr(stacked, mode="r")
+        root_weights = np.sqrt(rows.weights[part])
+        block = np.empty((len(root_weights), width), order="F")
+        np.multiply(rows.x[part], root_weights[:, None], out=block[:, :-1])
+        block[:, -1] = (rows.y[part] - rows.offset[part]) * root_weights
+        # The QR of the triangle so far with the block beneath it.
+        triangle = lapack.dtpqrt(0, panel, triangle, block, overwrite_a=True, overwrite_b=True)[0]
     weights = np.append(np.ones(len(triangle)), rows.weights.sum() - len(triangle))
     triangle = np.vstack([triangle, np.zeros(width)])
     return Rows(triangle[:, :-1], triangle[:, -1], np.zeros(len(weights)), weights)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from .families import Family, Likelihood
 from .formula import Formula
 from .outcome import encode_outcome
 from .priors import DEFAULT_WIDTH, default_locations, given_priors
-from .rows import Rows
+from .rows import Rows, compress_normal, merge_repeats
 from .transforms import FrameEvaluator, State
 
 
@@ -72,6 +73,15 @@ class Specification:
     @property
     def outcome(self) -> str:
         return label_of(self.options.formula.outcome)
+
+    @cached_property
+    def fewest_rows(self) -> Rows:
+        """The fewest rows with the same likelihood, for centred coefficients less `locations`."""
+        x, y, offset, weights = self.rows.x, self.rows.y, self.rows.offset, self.rows.weights
+        if not self.family.has_sufficient_statistics:
+            return merge_repeats(Rows(x, y, offset + x @ self.locations, weights))
+        # The level comes off y before the QR, which would otherwise spend its digits on it.
+        return compress_normal(Rows(x, y - offset, x @ self.locations, weights))
 
     def evaluator(self, data: Any) -> FrameEvaluator:
         """Other rows, checked, and ready to be coded as the model's own were."""

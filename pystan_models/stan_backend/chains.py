@@ -5,15 +5,17 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import orjson
+import pandas as pd
 
 from .. import progress
 from ..arrays import Floats
 from ..errors import SamplingError
 from .processes import CommandFailedError, run_commands
+from .tuning import Tuning
 
 MAX_TREE_DEPTH = 10
 STATISTICS = {  # Stan's columns, under ArviZ's names
@@ -25,20 +27,7 @@ STATISTICS = {  # Stan's columns, under ArviZ's names
     "diverging": "divergent__",
     "energy": "energy__",
 }
-_ITERATION = re.compile(r"Iteration:\s*(\d+)")
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """How the sampler warms up. The defaults are Stan's."""
-
-    warmup: int = 1000
-    target_accept: float = 0.8
-    metric: Literal["diag_e", "dense_e"] = "diag_e"
-    inverse_metric: Floats | None = None
-    adapts_metric: bool = True
-    step_size: float = 1.0
-    thin: int = 1
+_ITERATION = re.compile(r"(Chain \[\d+\] |)Iteration:\s*(\d+)")
 
 
 @dataclass(frozen=True)
@@ -56,40 +45,47 @@ def run_chains(
     tuning: Tuning,
     starts: Sequence[Mapping[str, Any]] | None = None,
 ) -> dict[str, Floats]:
-    """Every column of Stan's output, as chains x draws. Each chain is a process with its own id."""
+    """Every column of Stan's output, as chains x draws.
+
+    Each core gets one process, which reads the data once and runs its chains in turn. A chain's
+    random numbers depend on the seed and its id alone.
+    """
+    ids = np.arange(1, schedule.chains + 1)
+    shares = np.array_split(ids, min(schedule.cores, schedule.chains))
     iterations = tuning.warmup + schedule.draws * tuning.thin
-    reached = [0] * schedule.chains
+    reached: dict[tuple[int, str], int] = {}
     with (
         tempfile.TemporaryDirectory(prefix="pystan-models-") as name,
         progress.bar("Sampling", schedule.chains * iterations, delay=0.2) as bar,
     ):
 
-        def show(chain: int, line: str) -> None:
-            if found := _ITERATION.search(line):
-                bar.update(int(found[1]) - reached[chain])
-                reached[chain] = int(found[1])
+        def show(process: int, line: str) -> None:
+            if found := _ITERATION.match(line):
+                chain, iteration = (process, found[1]), int(found[2])
+                bar.update(iteration - reached.get(chain, 0))
+                reached[chain] = iteration
 
-        folder = Path(name)
-        outputs = [folder / f"chain-{chain}.csv" for chain in range(schedule.chains)]
+        folder, refresh = Path(name), 0 if bar.disable else iterations // 20 or 1
         try:
-            shared = [str(executable), *_sample_arguments(schedule, tuning, folder)]
-            shared += ["data", f"file={write_json(folder / 'data.json', data)}"]
-            shared += ["random", f"seed={schedule.seed}"]
-            commands = []
-            for chain, output in enumerate(outputs):
-                start = write_json(folder / f"start-{chain}.json", starts[chain]) if starts else 2
-                own = [f"id={chain + 1}", f"init={start}", "output", f"file={output}"]
-                commands.append([*shared, *own, "sig_figs=17", f"refresh={iterations // 20 or 1}"])
-            run_commands(commands, at_once=schedule.cores, on_line=show)
-            tables = [read_output(output) for output in outputs]
+            write_json(folder / "data.json", data)
+            if tuning.inverse_metric is not None:
+                write_json(folder / "metric.json", {"inv_metric": tuning.inverse_metric})
+            for chain, start in enumerate(starts or (), 1):
+                write_json(folder / f"start-{chain}.json", start)
+            commands = [
+                [str(executable), *_arguments(share, schedule, tuning, bool(starts), refresh)]
+                for share in shares
+            ]
+            run_commands(commands, cwd=folder, on_line=show)
+            names, tables = zip(*(read_output(folder / f"chain-{n}.csv") for n in ids), strict=True)
         except CommandFailedError as error:
             said = re.sub(r"(?s).*^num_threads = [^\n]*", "", str(error), flags=re.M).strip()
             raise SamplingError(f"Stan stopped before it had finished:\n{said}") from error
         except (OSError, ValueError) as error:
             raise _unusable_folder(folder, str(error)) from error
-        if any(len(table["lp__"]) != schedule.draws for table in tables):
+        if any(table.shape[1] != schedule.draws for table in tables):
             raise _unusable_folder(folder, "its output was cut short")
-    return {column: np.stack([table[column] for table in tables]) for column in tables[0]}
+    return dict(zip(names[0], np.stack(tables, axis=1), strict=True))
 
 
 def _unusable_folder(folder: Path, reason: str) -> SamplingError:
@@ -99,21 +95,31 @@ def _unusable_folder(folder: Path, reason: str) -> SamplingError:
     )
 
 
-def _sample_arguments(schedule: Schedule, tuning: Tuning, folder: Path) -> list[str]:
-    arguments = ["sample", f"num_samples={schedule.draws * tuning.thin}", f"thin={tuning.thin}"]
-    arguments += [f"num_warmup={tuning.warmup}", "adapt", f"engaged={int(tuning.warmup > 0)}"]
-    arguments += [f"delta={tuning.target_accept}"]
+def _arguments(
+    ids: np.ndarray, schedule: Schedule, tuning: Tuning, has_starts: bool, refresh: int
+) -> list[str]:
+    def per_chain(pattern: str) -> str:
+        return ",".join(pattern.format(chain) for chain in ids)
+
+    arguments = ["sample", f"num_chains={len(ids)}", f"num_samples={schedule.draws * tuning.thin}"]
+    arguments += [f"thin={tuning.thin}", f"num_warmup={tuning.warmup}"]
+    adapts = tuning.warmup > 0 and tuning.target_accept is not None
+    arguments += ["adapt", f"delta={tuning.target_accept}" if adapts else "engaged=0"]
     if not tuning.adapts_metric:  # any other windows would overwrite the metric
         arguments += ["init_buffer=0", "window=0", f"term_buffer={tuning.warmup}"]
     arguments += ["algorithm=hmc", "engine=nuts", f"max_depth={MAX_TREE_DEPTH}"]
-    arguments += [f"metric={tuning.metric}", f"stepsize={tuning.step_size}"]
+    arguments += [f"stepsize={tuning.step_size}"]
     if tuning.inverse_metric is not None:
-        file = write_json(folder / "metric.json", {"inv_metric": tuning.inverse_metric})
-        arguments.append(f"metric_file={file}")
-    return arguments
+        arguments.append("metric=dense_e" if tuning.inverse_metric.ndim == 2 else "metric=diag_e")
+        arguments.append(f"metric_file={per_chain('metric.json')}")
+    arguments += ["data", "file=data.json", "random", f"seed={schedule.seed}", f"id={ids[0]}"]
+    if has_starts:
+        arguments.append(f"init={per_chain('start-{}.json')}")
+    arguments += ["output", f"file={per_chain('chain-{}.csv')}"]
+    return [*arguments, f"sig_figs={tuning.digits}", f"refresh={refresh}"]
 
 
-def write_json(file: Path, values: Mapping[str, Any]) -> Path:
+def write_json(file: Path, values: Mapping[str, Any]) -> None:
     """CmdStan's JSON, in which infinities are strings."""
 
     def encodable(value: Any) -> Any:
@@ -125,11 +131,9 @@ def write_json(file: Path, values: Mapping[str, Any]) -> Path:
 
     encoded = {name: encodable(value) for name, value in values.items()}
     file.write_bytes(orjson.dumps(encoded, option=orjson.OPT_SERIALIZE_NUMPY))
-    return file
 
 
-def read_output(file: Path) -> dict[str, Floats]:
-    with file.open(errors="replace") as text:
-        header, *lines = (line for line in text if line[0] not in "#\n")
-    values = np.loadtxt(lines, delimiter=",", ndmin=2, comments=None)
-    return dict(zip(header.strip().split(","), values.T, strict=True))
+def read_output(file: Path) -> tuple[list[str], Floats]:
+    """Column names, and columns x draws. No value may be missing, as in a row that is cut short."""
+    table = pd.read_csv(file, comment="#", na_filter=False, low_memory=False)
+    return table.columns.tolist(), table.to_numpy(dtype=float).T

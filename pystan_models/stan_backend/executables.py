@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -65,6 +66,12 @@ def executable_for(code: str, toolchain: Toolchain, *, tuned: bool) -> Path:
 
 
 def _digest(file: Path) -> bytes:
+    status = file.stat()  # any write moves the change time, which cannot be set back
+    return _digest_as_of(file, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache
+def _digest_as_of(file: Path, version: tuple[int, ...]) -> bytes:
     with file.open("rb") as contents:
         return hashlib.file_digest(contents, "sha256").hexdigest().encode()
 

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -20,11 +21,11 @@ class CommandFailedError(Exception):
 def run_commands(
     commands: Sequence[Sequence[str]],
     *,
-    at_once: int = 1,
+    cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     on_line: Callable[[int, str], object] = lambda place, line: None,
 ) -> None:
-    """Run every command, passing each line that it prints to `on_line` with its place."""
+    """Run the commands at once, passing each line that one prints to `on_line` with its place."""
     started: list[subprocess.Popen[str]] = []
     starting, stopping = threading.Lock(), threading.Event()
 
@@ -37,6 +38,7 @@ def run_commands(
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
+                cwd=cwd,
                 env=env,
                 errors="replace",
             )
@@ -49,7 +51,7 @@ def run_commands(
         if process.returncode:
             raise CommandFailedError(process.returncode, "".join(last_lines))
 
-    with ThreadPoolExecutor(at_once) as pool:
+    with ThreadPoolExecutor(len(commands)) as pool:
         try:
             for finished in as_completed([pool.submit(run, n) for n in range(len(commands))]):
                 finished.result()

@@ -7,7 +7,7 @@ import jinja2
 import numpy as np
 
 from ..arrays import Floats
-from ..posterior.target import Target
+from ..posterior.target import Affine, Target
 from ..settings import asset
 from ..spec.distributions import Prior
 from ..spec.families import FAMILIES
@@ -31,13 +31,19 @@ def render(family: str, link: str, *, fast: bool) -> str:
     return template.render(family=FAMILIES[family], link=link, fast=fast)
 
 
-def stan_inputs(target: Target, *, fast: bool, emit_b: bool, emit_rows: bool) -> StanInputs:
+def stan_inputs(
+    target: Target, basis: Affine | None = None, *, fast: bool, emit_b: bool, emit_rows: bool
+) -> StanInputs:
+    """`basis` maps the theta that Stan is to sample to the target's."""
     spec, k = target.spec, target.n_theta
+    basis = basis or Affine.identity(k)
+    judged, reported = target.judged.after(basis), target.reported.after(basis)
     from_statistics = fast and spec.family.has_sufficient_statistics
     if emit_rows or not (fast or target.prior_only):
         rows = target.all_rows
     else:
         rows = Rows.none(k) if from_statistics else target.fewest_rows
+    rows = basis.pull_back(rows)
 
     lower, upper = target.bounds
     data = {
@@ -52,13 +58,13 @@ def stan_inputs(target: Target, *, fast: bool, emit_b: bool, emit_rows: bool) ->
         "weights": rows.weights,
         "theta_lower": lower[:k],
         "theta_upper": upper[:k],
-        "prior_shift": target.judged.shift,
-        "prior_map": target.judged.matrix,
+        "prior_shift": judged.shift,
+        "prior_map": judged.matrix,
         "prior_kind": np.array([p.distribution.stan_code for p in target.priors[:k]], dtype=int),
         "prior_arguments": np.reshape([_arguments(p) for p in target.priors[:k]], (k, 3)),
         "P": len(target.free),
-        "b_shift": target.reported.shift,
-        "b_map": target.reported.matrix,
+        "b_shift": reported.shift,
+        "b_map": reported.matrix,
     }
     for name in spec.family.extras:
         prior = spec.priors[name]
@@ -66,8 +72,9 @@ def stan_inputs(target: Target, *, fast: bool, emit_b: bool, emit_rows: bool) ->
         data[f"{name}_prior_kind"] = prior.distribution.stan_code
         data[f"{name}_prior_arguments"] = _arguments(prior)
     if from_statistics:
-        few = target.fewest_rows
-        data |= {"M": len(few), "R": few.x, "z": few.y, "total_weight": float(few.weights.sum())}
+        few = basis.pull_back(target.fewest_rows)
+        data |= {"M": len(few), "R": few.x, "z": few.y - few.offset}
+        data["total_weight"] = float(few.weights.sum())
     return StanInputs(render(spec.family.name, spec.options.link, fast=fast), data)
 
 

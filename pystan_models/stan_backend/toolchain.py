@@ -105,7 +105,8 @@ def _inspect(folder: Path) -> Toolchain:
     )
     prefix = folder.parent.parent
     is_conda = (prefix / "conda-meta").is_dir()
-    compilers = [*prefix.glob("bin/*-conda-*-g++"), *prefix.glob("bin/*-apple-*-clang++")]
+    pattern = "bin/*-apple-*-clang++" if sys.platform == "darwin" else "bin/*-conda-*-g++"
+    compilers = list(prefix.glob(pattern))
     if is_conda and compilers:
         compiler, make = compilers[0].name, "make"
     else:

@@ -1,0 +1,86 @@
+"""How long the sampler warms up, and what it learns meanwhile."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Floats
+from ..posterior.density import Bounds
+from ..posterior.newton import Peak
+from ..posterior.target import Target
+from ..posterior.whitening import is_nearly_diagonal
+
+SHORT_WARMUP = 120
+BURN_IN = 25
+_NEARLY_NORMAL, _APT_TO_DIVERGE = 0.5, 0.8  # changes in curvature
+_MOST_FOR_DENSE_ADAPTATION = 50  # parameters; past this, warm-up is too short to learn the metric
+# By the most parameters that each suits. NUTS crosses a standard normal in 3 or 7 steps of these
+# sizes. At the sizes between, where adaptation often lands, it overshoots and wastes steps.
+_STEPS_FOR_A_NORMAL = {12: 1.2, 16: 1.1, 80: 0.67}
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The sampler's settings default to Stan's."""
+
+    warmup: int = 1000
+    target_accept: float | None = 0.8  # None adapts nothing
+    inverse_metric: Floats | None = None  # a matrix, or its diagonal
+    adapts_metric: bool = True
+    step_size: float = 1.0
+    thin: int = 1
+    digits: int = 17  # in Stan's output; 17 are exact, where its default of 8 can lose everything
+
+    def overridden(self, warmup: int | None, target_accept: float | None) -> Self:
+        """With whatever the user chose."""
+        return replace(
+            self,
+            warmup=self.warmup if warmup is None else warmup,
+            target_accept=target_accept or self.target_accept,
+        )
+
+
+def fixed_metric(
+    mode: Peak, bounds: Bounds, change_in_curvature: float, *, must_adapt: bool
+) -> Tuning:
+    tuning = Tuning(
+        SHORT_WARMUP, inverse_metric=mode.covariance, adapts_metric=False, step_size=0.8
+    )
+    is_diagonal = is_nearly_diagonal(mode)
+    if is_diagonal:
+        tuning = replace(tuning, inverse_metric=np.diag(mode.covariance))
+    if change_in_curvature >= _NEARLY_NORMAL:
+        return (
+            tuning if change_in_curvature < _APT_TO_DIVERGE else replace(tuning, target_accept=0.9)
+        )
+    if is_diagonal:
+        tuning = replace(tuning, digits=_enough_digits(mode, bounds))
+    steps = [step for most, step in _STEPS_FOR_A_NORMAL.items() if len(mode.position) <= most]
+    if must_adapt or not steps:
+        return tuning
+    return replace(tuning, warmup=BURN_IN, target_accept=None, step_size=steps[0])
+
+
+def _enough_digits(mode: Peak, bounds: Bounds) -> int:
+    """To write each parameter to a millionth of its sd. Writing is much of a small fit's cost."""
+    centre = bounds.constrain(mode.position)
+    sd = bounds.constrain(mode.position + np.linalg.norm(mode.root, axis=1)) - centre
+    with np.errstate(all="ignore"):
+        in_sds = np.append(np.abs(centre) / sd, [abs(mode.height) / 1000, 10]).max()
+    return int(np.fmin(17, 7 + np.ceil(np.log10(in_sds))))
+
+
+def full_adaptation(
+    target: Target, modes: list[Peak], warmup: int | None, target_accept: float | None
+) -> Tuning:
+    size = len(target.names)
+    start = modes[0].covariance if modes else np.eye(size)
+    # Hard posteriors need short steps and mix slowly, and few rows make the extra work cheap.
+    is_cheap = len(target.fewest_rows) * size <= 2_000
+    return Tuning(
+        warmup=max(warmup or 0, 1000),
+        target_accept=max(target_accept or 0, 0.99 if is_cheap else 0.95),
+        inverse_metric=start if size <= _MOST_FOR_DENSE_ADAPTATION else np.diag(start),
+        thin=(20 if len(modes) > 1 else 5) if is_cheap else 1,
+    )
