@@ -14,6 +14,7 @@ from ..posterior.whitening import is_nearly_diagonal
 SHORT_WARMUP = 120
 BURN_IN = 25
 _NEARLY_NORMAL, _APT_TO_DIVERGE = 0.5, 0.8  # changes in curvature
+_CHEAP_CELLS = 2_000  # rows x parameters
 _MOST_FOR_DENSE_ADAPTATION = 50  # parameters; past this, warm-up is too short to learn the metric
 # By the most parameters that each suits. NUTS crosses a standard normal in 3 or 7 steps of these
 # sizes. At the sizes between, where adaptation often lands, it overshoots and wastes steps.
@@ -77,10 +78,12 @@ def full_adaptation(
     size = len(target.names)
     start = modes[0].covariance if modes else np.eye(size)
     # Hard posteriors need short steps and mix slowly, and few rows make the extra work cheap.
-    is_cheap = len(target.fewest_rows) * size <= 2_000
+    accept, thin = (0.998, 20) if len(modes) > 1 else (0.99, 5)
+    if len(target.fewest_rows) * size > _CHEAP_CELLS:
+        accept, thin = 0.95, 1
     return Tuning(
         warmup=max(warmup or 0, 1000),
-        target_accept=max(target_accept or 0, 0.99 if is_cheap else 0.95),
+        target_accept=max(target_accept or 0, accept),
         inverse_metric=start if size <= _MOST_FOR_DENSE_ADAPTATION else np.diag(start),
-        thin=(20 if len(modes) > 1 else 5) if is_cheap else 1,
+        thin=thin,
     )
