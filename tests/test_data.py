@@ -247,3 +247,19 @@ def test_case_6_an_outcome_of_all_zeros_fits(d):
 def test_unusable_options(d, options, message):
     with pytest.raises(psm.Error, match=message):
         psm.Model("y ~ x", d, **options)
+
+
+@pytest.mark.parametrize("twin", ["Café", "café ", "\u00a0café", "cafe\u0301"])
+def test_labels_that_look_alike_are_kept_apart_only_on_request(d, twin):
+    d["g"] = d["g"].astype(object).map({"a": "café", "b": twin, "c": "tea"})
+    with pytest.raises(psm.DataError, match=r"differ only in .* write C\(g\)"):
+        psm.Model("y ~ x * g", d)
+    for formula in ["y ~ C(g)", "y ~ 0 + index(g)"]:
+        assert psm.Model(formula, d).design_matrix().shape[1] == 3
+
+
+@pytest.mark.parametrize("formula", ["x ~ y", "y ~ scale(x)"])
+def test_the_word_among_numbers_is_named(d, formula):
+    d["x"] = ["n.d.", *d["x"].astype(str)[1:]]
+    with pytest.raises(psm.DataError, match=r"holds labels \('n\.d\.', "):
+        psm.Model(formula, d)

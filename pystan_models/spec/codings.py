@@ -1,6 +1,7 @@
 """Categorical predictors: their levels, and how a formula asks for them to be coded."""
 
 import ast
+import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -108,3 +109,17 @@ def refuse_numbers_as_text(levels: Sequence[Hashable], label: str) -> None:
             f"{label!r} looks like numbers but is text{cause}. Make the column numeric, or "
             f"write C({label}) to give each of its {len(levels):,} values a coefficient."
         )
+
+
+def refuse_lookalikes(levels: Sequence[Hashable], label: str) -> None:
+    """'Male' and 'male ' are usually one group typed twice, but 'Aa' and 'aa' may well be two."""
+    seen: dict[str, Hashable] = {}
+    for level in levels:
+        plain = " ".join(unicodedata.normalize("NFKC", str(level)).casefold().split())
+        if plain in seen:
+            raise DataError(
+                f"{label!r} has the labels {seen[plain]!r} and {level!r}, which differ only in "
+                "letter case, spacing or encoding. Spell them alike if they are one level, or "
+                f"write C({label}) to keep them apart."
+            )
+        seen[plain] = level

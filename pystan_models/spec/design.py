@@ -16,6 +16,7 @@ from .codings import (
     find_level,
     level_codes,
     levels_of,
+    refuse_lookalikes,
     refuse_numbers_as_text,
     request_of,
     source_of,
@@ -232,6 +233,7 @@ class _FactorLearner:
         label, key = label_of(source), f"levels of {key_of(source)}"
         if source is node:
             refuse_numbers_as_text(levels, label)
+            refuse_lookalikes(levels, label)
         self.categorical[key] = source, tuple(levels)
 
         order = list(range(len(levels)))

@@ -247,8 +247,10 @@ class Evaluator:
         if isinstance(value, str):
             raise FormulaError(f"The label {value!r} is not a number. Quote names in `backticks`.")
         if isinstance(value, pd.Categorical):
+            is_number = pd.notna(pd.to_numeric(value.categories, errors="coerce"))
+            words_first = value.categories[np.argsort(is_number, stable=True)].tolist()
             raise DataError(
-                f"{label_of(node)!r} holds labels ({listing(value.categories.tolist(), 5)}) where "
+                f"{label_of(node)!r} holds labels ({listing(words_first, 5)}) where "
                 "numbers are needed. Convert the column to numbers."
             )
         if np.ndim(value) > 1:
