@@ -70,8 +70,12 @@ def label(name: str, value: Any) -> Hashable | None:
 
 
 def single_formula(formula: str | Sequence[str]) -> Any:
-    if not isinstance(formula, list | tuple):
+    if isinstance(formula, str):
         return formula
+    if not isinstance(formula, list | tuple):
+        raise FormulaError(
+            f"The first argument is the formula, such as 'y ~ x', not {type(formula).__name__}."
+        )
     if len(formula) != 1:
         raise FormulaError("Give one formula. Formulas for sigma and the like are not supported.")
     return formula[0]

@@ -37,7 +37,11 @@ def _fit(options: dict[str, Any]) -> int:
     sampling = ("chains", "draws", "warmup", "cores", "target_accept", "seed", "prior_only", "fast")
     how = {name: options.pop(name) for name in sampling if name in options}
     for name in ("priors", "reference"):
-        options[name] = dict(options.get(name, ()))
+        pairs = options.get(name, ())
+        options[name] = dict(pairs)
+        for key, value in pairs:
+            if options[name][key] != value:
+                raise psm.ArgumentError(f"{key!r} is given two values in {name}. Keep one.")
     fit = psm.Model(options.pop("formula"), options.pop("file"), **options).sample(**how)
     print(fit)
     return 0 if fit.diagnostics.ok else BAD_DIAGNOSTICS

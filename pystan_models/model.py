@@ -54,7 +54,7 @@ class Model:
         *,
         family: str = "gaussian",
         link: str | None = None,
-        priors: Mapping[str, str] | None = None,
+        priors: Mapping[str, str | None] | None = None,
         trials: str | None = None,
         weights: str | None = None,
         success: Hashable | None = None,
@@ -125,9 +125,13 @@ class Model:
         return self._spec.data.frame.copy()
 
     @property
-    def priors(self) -> dict[str, str]:
-        """Every parameter's prior. A default one is on the centred coefficient."""
-        return {name: str(prior) for name, prior in self._spec.priors.items()}
+    def priors(self) -> dict[str, str | None]:
+        """The prior given to each parameter, or None for a default. It can be passed back.
+
+        Defaults are on centred coefficients, so their text would be another prior as an argument.
+        """
+        spec = self._spec
+        return {name: None if name in spec.defaulted else str(p) for name, p in spec.priors.items()}
 
     def design_matrix(self, newdata: Any = None) -> pd.DataFrame:
         """The column that each coefficient multiplies, on the model's rows or on others."""

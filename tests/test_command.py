@@ -58,6 +58,8 @@ def test_a_terminal_gets_a_progress_bar(file, toolchain):
     [
         (["y ~ xx"], 1, "error: The data have no column 'xx'"),
         (["y ~ x", "--prior", "x=normal(0)"], 1, "error: The prior for 'x'"),
+        (["y ~ x", "--prior", "x=normal(0, 1)", "--prior", "x=normal(0, 2)"], 1, "two values"),
+        (["y ~ g", "--reference", "g=a", "--reference", "g=b"], 1, "two values"),
         (["y ~ x", "--prior", "normal(0, 1)"], 2, "KEY=DIST"),
         (["y ~ x", "--draws", "20", "--seed", "1"], 3, "warning: Do not rely on this fit"),
     ],

@@ -263,3 +263,39 @@ def test_the_word_among_numbers_is_named(d, formula):
     d["x"] = ["n.d.", *d["x"].astype(str)[1:]]
     with pytest.raises(psm.DataError, match=r"holds labels \('n\.d\.', "):
         psm.Model(formula, d)
+
+
+@pytest.mark.parametrize("dtype", [object, "str", "category", pd.ArrowDtype(pa.string())])
+def test_a_blank_label_is_missing(d, dtype):
+    blank = d.assign(g=pd.Series(["", " ", *d.g[2:]]).astype(dtype))
+    with pytest.raises(psm.DataError, match="Missing values per column: 'g': 2"):
+        psm.Model("y ~ g", blank)
+    with pytest.warns(psm.DataWarning, match="Left out 2 rows"):
+        found = estimates("y ~ g", blank, dropna=True)
+    pd.testing.assert_frame_equal(found, estimates("y ~ g", d[2:]))
+
+
+def test_labels_in_a_file_keep_their_identity(d, tmp_path):
+    file = tmp_path / "d.csv"
+    d.assign(
+        dose=d.g.map({"a": "None", "b": "Low", "c": "High"}),
+        version=d.g.map({"a": "1.1", "b": "1.10", "c": "1.2"}),
+        code=d.g.map({"a": "1", "b": "2", "c": "10"}).where(d.index > 0),
+    ).to_csv(file, index=False)
+    assert list(psm.Model("y ~ 0 + dose", file).design_matrix())[-1] == "dose[None]"
+    with pytest.raises(psm.DataError, match=r"'1\.10'.*the same number"):
+        psm.Model("y ~ C(version)", file)
+    assert psm.Model("y ~ version", file).data["version"].nunique() == 2
+    with pytest.warns(psm.DataWarning, match="Left out 1 row"):
+        model = psm.Model("y ~ C(code)", file, dropna=True, reference={"code": "2"})
+    assert list(model.design_matrix()) == ["Intercept", "code[T.1]", "code[T.10]"]
+
+
+def test_other_rows_need_not_have_the_label_in_a_condition(d):
+    model = psm.Model("y ~ I(g == 'a')", d)
+    assert not model.design_matrix(d[d.g == "b"]).iloc[:, 1].any()
+
+
+def test_swapped_arguments(d):
+    with pytest.raises(psm.FormulaError, match="first argument is the formula"):
+        psm.Model(d, "y ~ x")

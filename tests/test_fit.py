@@ -137,6 +137,7 @@ def test_hypotheses_are_worked_out_in_each_draw(fit):
         ("xx > 0", "no parameter 'xx'. Did you mean 'x'"),
         ("g[T.b] > 0", "backticks"),
         ("x:g > 0", "backticks"),
+        ("`g[T.a]` > 0", "baseline level has none"),
         ("'x' > 0", "names no parameter"),
         ("log(`x:g[T.b]`) > 0", "undefined"),
         ("x != 1", "Write 'a > b'"),
@@ -201,3 +202,9 @@ def test_quap_keeps_its_draws_inside_the_support():
     assert 0 < sigma.min() < 0.01  # the normal reaches well past zero
     assert len(sigma) == 4000
     assert fit.diagnostics.ok
+
+
+def test_a_hypothesis_names_an_interaction_in_either_order(d):
+    fit = psm.Model("y ~ x * g", d).quap(seed=1)
+    found = fit.hypothesis("`g[T.b]:x`").draws().iloc[:, 0]
+    np.testing.assert_array_equal(found, fit.draws()["x:g[T.b]"])

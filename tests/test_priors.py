@@ -56,7 +56,7 @@ def test_the_most_specific_key_wins_in_any_order(keys):
     assert {name: found[name] for name in expected} == {
         name: f"normal(0, {scale})" for name, scale in expected.items()
     }
-    assert found["Intercept"] != "normal(0, 1)"
+    assert found["Intercept"] is None
 
 
 def test_with_priors_adds_replaces_and_removes(d):
@@ -112,7 +112,7 @@ def test_case_11_two_indexed_factors_in_either_order(d):
     other = psm.Model("y ~ 0 + index(wine) + index(judge)", d)
     names = {f"judge[{j}]" for j in "abc"} | {f"wine[{w}]" for w in "pqr"} | {"sigma"}
     assert set(one.priors) == names
-    assert one.priors == other.priors
+    assert one.spec.priors == other.spec.priors
     assert one.sample(seed=1).diagnostics.ok
     x = one.design_matrix().to_numpy()
     least_squares = x @ np.linalg.lstsq(x, d.y)[0]
@@ -179,8 +179,9 @@ def test_defaults_do_not_fight_data_far_from_the_origin(d, right, priors):
 
 
 def test_levels_in_place_of_the_intercept_get_its_default(d):
-    intercept = psm.Model("y ~ x", d).priors["Intercept"]
-    assert {psm.Model("y ~ 0 + g + x", d).priors[f"g[{level}]"] for level in "abc"} == {intercept}
+    intercept = psm.Model("y ~ x", d).spec.priors["Intercept"]
+    priors = psm.Model("y ~ 0 + g + x", d).spec.priors
+    assert [priors[f"g[{level}]"] for level in "abc"] == [intercept] * 3
 
 
 @pytest.mark.parametrize("fast", [True, False])
@@ -261,3 +262,15 @@ def test_a_constant_coefficient_is_an_offset(d):
     found, expected = fixed.quap(seed=1).summary(), offset.quap(seed=1).summary()
     pd.testing.assert_frame_equal(found.drop("x"), expected, rtol=1e-5)
     assert fixed.sample(seed=1).summary().loc["x", ["mean", "sd"]].tolist() == [2, 0]
+
+
+@pytest.mark.parametrize("priors", [None, {"year": "normal(0, 1)", "sigma": "gamma(2, 2)"}])
+def test_a_models_own_priors_give_the_same_model(d, priors):
+    d["year"] = 2015 + np.arange(len(d)) % 8
+    d["y"] = (d.h == "v") * (d.year - 2018) + d.z
+    model = psm.Model("y ~ h * year", d, priors=priors)
+    expected = model.quap(seed=1).draws()
+    slope = expected["h[T.v]:year"]
+    assert abs(slope.mean() - 1) < 4 * slope.std()
+    for same in (model.with_priors(model.priors), psm.Model(model.formula, d, priors=model.priors)):
+        pd.testing.assert_frame_equal(same.quap(seed=1).draws(), expected)

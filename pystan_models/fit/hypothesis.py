@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..arrays import Flags, Floats
-from ..errors import FormulaError, choices
+from ..errors import FormulaError, choices, listing
 from ..spec import expression
-from ..spec.expression import ELEMENTWISE, Evaluator, squeezed
+from ..spec.expression import ELEMENTWISE, Evaluator, factors_in
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
@@ -45,9 +45,14 @@ def evaluate(statement: str, quantities: Mapping[str, Floats]) -> tuple[Floats, 
 def _find(name: str, quantities: Mapping[str, Floats]) -> Floats:
     if name in quantities:
         return quantities[name]
-    alike = [known for known in quantities if squeezed(known) == squeezed(name)]
+    alike = [known for known in quantities if factors_in(known) == factors_in(name)]
     if len(alike) == 1:
         return quantities[alike[0]]
+    if "[T." in name:  # the nearest name would be another level's
+        raise FormulaError(
+            f"There is no parameter {name!r}. A baseline level has none: the others are "
+            f"differences from it. The parameters are {listing(quantities)}."
+        )
     needs_quotes = any(re.search(r"[^\w.]", known) for known in quantities)
     raise FormulaError(
         f"There is no parameter {name!r}. {choices(name, quantities, 'parameters')}"

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..errors import DataError, FormulaError, choices, listing
+from ..errors import DataError, FormulaError, listing
+from ..table.columns import no_such_level
 from .expression import function_of, label_of, literal, only_argument
 
 type Coding = Literal["treatment", "sum", "index"]
@@ -77,12 +78,18 @@ def levels_of(values: Any) -> list[Hashable]:
     return pd.Categorical(values).remove_unused_categories().categories.tolist()
 
 
+def as_codes(levels: list[Hashable]) -> list[Hashable]:
+    """1, 2, 3 for 1.0, 2.0, 3.0: one empty cell turns a column of integers into floats."""
+    codes: list[Hashable] = [int(n) for n in levels if isinstance(n, float) and n.is_integer()]
+    return codes if len(codes) == len(levels) else levels
+
+
 def find_level(wanted: object, levels: Sequence[Hashable], label: str) -> int:
     """The place of a level that the user named, perhaps as text on a command line."""
     for place, level in enumerate(levels):
         if wanted == level or str(wanted) == str(level):
             return place
-    raise DataError(f"{label!r} has no level {wanted!r}. {choices(wanted, levels, 'levels')}")
+    raise no_such_level(wanted, levels, label)
 
 
 def level_codes(values: Any, levels: Sequence[Hashable], label: str) -> NDArray[np.intp]:

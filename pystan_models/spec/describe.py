@@ -31,7 +31,8 @@ def describe(spec: Specification) -> str:
     if spec.defaulted & set(spec.design.names):
         note = (
             "Default priors are set as if the predictors were centred before products are formed, "
-            "so they depend on no variable's units or origin. Coefficients are reported uncentred."
+            "so they depend on no variable's units or origin. Coefficients are reported uncentred, "
+            "and a prior that you give is on those: the same numbers would be a different prior."
         )
         lines += ["", *textwrap.wrap(note, 88)]
     return "\n".join(lines)

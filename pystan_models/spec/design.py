@@ -13,6 +13,7 @@ import pandas as pd
 from ..errors import ArgumentError, DataError, FormulaError, choices, listing
 from .codings import (
     Coding,
+    as_codes,
     find_level,
     level_codes,
     levels_of,
@@ -191,7 +192,7 @@ class _FactorLearner:
             if source_of(node) is not node and np.ndim(values) > 1:
                 raise FormulaError(f"{label_of(node)} needs a single column.")
             if has_labels or source_of(node) is not node:
-                self._known[key] = self._categorical(node, levels_of(values))
+                self._known[key] = self._categorical(node, as_codes(levels_of(values)))
             else:
                 self._known[key] = self._numeric(node, values.shape[1:])
         return self._known[key]
@@ -245,7 +246,7 @@ class _FactorLearner:
         wanted = [w for w in (request.omitted, self.reference.get(label)) if w is not None]
         if places := {find_level(level, levels, label) for level in wanted}:
             if len(places) > 1:
-                raise ArgumentError(f"The formula and reference= differ on {label!r}'s baseline.")
+                raise ArgumentError(f"The formula and reference= give {label!r} two baselines.")
             omitted = places.pop()
 
         def column(place: int, coding: Coding, prefix: str) -> Column:

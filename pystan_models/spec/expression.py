@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import special
 
 from ..errors import DataError, FormulaError, choices, listing
+from ..table.columns import no_such_level
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 100
@@ -210,11 +211,23 @@ def squeezed(name: str) -> str:
     return re.sub(r"[\s`]", "", name).replace("^", "**").replace('"', "'")
 
 
+def factors_in(name: str) -> list[str]:
+    """The parts of `a:b`, in an order that does not depend on how it was written."""
+    parts, depth = [""], 0
+    for token in TOKEN.finditer(name):
+        depth += {"(": 1, "[": 1, ")": -1, "]": -1}.get(token[0], 0)
+        if token[0] == ":" and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += token[0]
+    return sorted(map(squeezed, parts))
+
+
 class Evaluator:
     """Computes expressions on arrays. `lookup` gives the values of a name."""
 
-    def __init__(self, lookup: Callable[[str], Any]) -> None:
-        self.lookup = lookup
+    def __init__(self, lookup: Callable[[str], Any], *, knows_all_labels: bool = False) -> None:
+        self.lookup, self.knows_all_labels = lookup, knows_all_labels
 
     def value(self, node: ast.expr) -> Any:
         with np.errstate(all="ignore"):  # callers report what is not finite, by row
@@ -247,7 +260,7 @@ class Evaluator:
         if isinstance(value, str):
             raise FormulaError(f"The label {value!r} is not a number. Quote names in `backticks`.")
         if isinstance(value, pd.Categorical):
-            is_number = pd.notna(pd.to_numeric(value.categories, errors="coerce"))
+            is_number = pd.notna(pd.to_numeric(value.categories.to_numpy(), errors="coerce"))
             words_first = value.categories[np.argsort(is_number, stable=True)].tolist()
             raise DataError(
                 f"{label_of(node)!r} holds labels ({listing(words_first, 5)}) where "
@@ -265,6 +278,14 @@ class Evaluator:
         if not np.isfinite(values).all():
             raise FormulaError(f"{label_of(node)} is infinite or undefined for some values.")
 
+    def check_label(self, side: _Side, label: Any) -> None:
+        """Refuse a label that no row has: a slip in a condition would just make it false."""
+        node, values = side
+        if self.knows_all_labels and isinstance(values, pd.Categorical) and np.ndim(label) == 0:
+            levels = values.categories.tolist()
+            if label not in levels:
+                raise no_such_level(label, levels, label_of(node))
+
     def call(self, node: ast.Call) -> Any:
         return ELEMENTWISE[str(function_of(node))](self.number(only_argument(node)))
 
@@ -273,6 +294,8 @@ class Evaluator:
         values = left[1], right[1]
         has_labels = any(isinstance(value, pd.Categorical) for value in values)
         if has_labels and isinstance(operator, ast.Eq | ast.NotEq):
+            self.check_label(left, right[1])
+            self.check_label(right, left[1])
             return compare(*(np.asarray(value, dtype=object) for value in values))
         return compare(self.as_number(*left), self.as_number(*right))
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
@@ -43,6 +44,12 @@ class Formula:
         nodes = [source_of(factor) for term in self.terms for factor in term] + list(self.offsets)
         return list(dict.fromkeys(name for node in nodes for name in names_in(node)))
 
+    @property
+    def factor_columns(self) -> list[str]:
+        """The columns that `C()` or `index()` reads as labels, whatever they hold."""
+        sources = [source_of(f) for term in self.terms for f in term if source_of(f) is not f]
+        return [source.id for source in sources if isinstance(source, ast.Name)]
+
 
 def parse_formula(text: str) -> Formula:
     tokens = expression.tokens(text)
@@ -63,6 +70,13 @@ def parse_formula(text: str) -> Formula:
     for offset in offsets:
         if [term for term in terms if offset in term] != [(offset,)]:
             raise FormulaError(f"Add {label_of(offset)} as a term of its own, with +.")
+    kept, mentions = {factor for term in terms for factor in term}, Counter(algebra.split())
+    for place, factor in enumerate(factors):
+        if factor not in kept and mentions[f"v{place}"] == 1:
+            raise FormulaError(
+                f"{text!r} takes away {label_of(factor)!r}, which it never adds. For a difference "
+                "write I(a - b), and put a name that has a hyphen in `backticks`."
+            )
     if any(key_of(factor) == key_of(outcome) for term in terms for factor in term):
         raise FormulaError(f"The outcome {label_of(outcome)!r} cannot also be a predictor.")
     return Formula(
@@ -88,7 +102,8 @@ def _with_placeholders(
         elif token["number"]:
             is_power = before in ("^", "**") and token[0].isdigit() and len(token[0]) < 3
             if token[0] not in ("0", "1") and not is_power:
-                raise _pointing(text, token, "Arithmetic goes inside I(), as in I(2 * x)")
+                cure = "Arithmetic goes inside I(), as in I(2 * x), and a name in `backticks`"
+                raise _pointing(text, token, cure)
             yield str(int(token[0]))
         elif token[0] == "|":
             raise _pointing(text, token, "Group terms are not supported; use index(g)")

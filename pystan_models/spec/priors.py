@@ -10,7 +10,7 @@ from ..arrays import Floats
 from ..errors import PriorError, choices
 from .design import Design, Term
 from .distributions import Prior, parse_prior
-from .expression import TOKEN, squeezed
+from .expression import factors_in, squeezed
 from .families import Family
 
 DEFAULT_WIDTH = 2.5
@@ -20,19 +20,23 @@ type _Reach = tuple[int, tuple[str, ...]]
 
 
 def merge_keys(
-    old: Mapping[str, str], new: Mapping[str, str | None], design: Design, family: Family
-) -> dict[str, str]:
+    old: Mapping[str, str | None], new: Mapping[str, str | None], design: Design, family: Family
+) -> dict[str, str | None]:
     """`old` updated by `new`, even where they spell a key differently. None removes a key."""
     replaced = {_reach(key, design, family) for key in new}
     kept = {key: text for key, text in old.items() if _reach(key, design, family) not in replaced}
     return kept | {key: text for key, text in new.items() if text is not None}
 
 
-def given_priors(given: Mapping[str, str], design: Design, family: Family) -> dict[str, Prior]:
+def given_priors(
+    given: Mapping[str, str | None], design: Design, family: Family
+) -> dict[str, Prior]:
     """The prior of each parameter that one of the user's keys reaches."""
     by_reach: dict[_Reach, tuple[str, Prior]] = {}
     for key, text in given.items():
         reach = _reach(key, design, family)
+        if text is None:
+            continue
         if reach in by_reach:
             raise PriorError(f"The keys {by_reach[reach][0]!r} and {key!r} are the same. Keep one.")
         try:
@@ -61,7 +65,7 @@ def _reach(key: object, design: Design, family: Family) -> _Reach:
             if _names_term(key, term):
                 names = tuple(column.name for column in design.columns if column.term == place)
                 return (2 if names == (term.label,) else 1), names
-        alike = [name for name in parameters if _factors(name) == _factors(key)]
+        alike = [name for name in parameters if factors_in(name) == factors_in(key)]
         if len(alike) == 1:
             return 2, (alike[0],)
     valid = dict.fromkeys([*(term.label for term in design.terms), *family.extras, "*", *others])
@@ -74,22 +78,10 @@ def _reach(key: object, design: Design, family: Family) -> _Reach:
 def _names_term(key: str, term: Term) -> bool:
     if key == term.label:
         return True
-    factors = _factors(key)
+    factors = factors_in(key)
     return len(factors) == len(term.spellings) and all(
         any(squeezed(spelling) in factors for spelling in spellings) for spellings in term.spellings
     )
-
-
-def _factors(name: str) -> list[str]:
-    """The parts of `a:b`, in an order that does not depend on how it was written."""
-    parts, depth = [""], 0
-    for token in TOKEN.finditer(name):
-        depth += {"(": 1, "[": 1, ")": -1, "]": -1}.get(token[0], 0)
-        if token[0] == ":" and depth == 0:
-            parts.append("")
-        else:
-            parts[-1] += token[0]
-    return sorted(map(squeezed, parts))
 
 
 def default_locations(design: Design, given: Mapping[str, Prior], level: float) -> Floats:

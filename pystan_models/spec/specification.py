@@ -30,7 +30,7 @@ class Options:
     formula: Formula
     family: Family
     link: str
-    priors: Mapping[str, str]
+    priors: Mapping[str, str | None]
     weights: str | None
     success: Hashable | None
     reference: Mapping[str, Hashable]
@@ -91,7 +91,7 @@ class Specification:
 
 
 def take_data(options: Options, data: Any) -> UsedData:
-    source = table.as_frame(data)
+    source = table.as_frame(data, options.formula.factor_columns)
     formula, known = options.formula, table.column_names(source)
     for name in formula.mentioned:
         if name not in known:

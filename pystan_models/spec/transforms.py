@@ -162,7 +162,8 @@ class FrameEvaluator(Evaluator):
     def __init__(
         self, frame: pd.DataFrame, states: dict[str, State], weights: Floats | None = None
     ) -> None:
-        super().__init__(self._column)
+        # Only the rows that a model learns from come with weights; others may lack a level.
+        super().__init__(self._column, knows_all_labels=weights is not None)
         self.frame, self.states = frame, states
         self.weights = np.ones(len(frame)) if weights is None else weights
 

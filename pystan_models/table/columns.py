@@ -15,10 +15,10 @@ _NUMBERS = ("floating", "mixed-integer-float", "decimal")
 _TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
 
 
-def as_frame(data: Any) -> Any:
+def as_frame(data: Any, factors: Sequence[str] = ()) -> Any:
     """A pandas or Polars frame from whatever the user gave as data."""
     if isinstance(data, str | os.PathLike):
-        return read_table(data)
+        return read_table(data, factors=factors)
     if isinstance(data, pd.DataFrame) or hasattr(data, "get_column"):
         return data
     raise DataError(
@@ -32,6 +32,10 @@ def column_names(frame: Any) -> list[str]:
 
 def no_such_column(name: str, known: Sequence[str]) -> DataError:
     return DataError(f"The data have no column {name!r}. {choices(name, known, 'columns')}")
+
+
+def no_such_level(wanted: object, levels: Sequence[object], label: str) -> DataError:
+    return DataError(f"{label!r} has no level {wanted!r}. {choices(wanted, levels, 'levels')}")
 
 
 def select(frame: Any, names: Sequence[str]) -> pd.DataFrame:
@@ -77,7 +81,10 @@ def complete_rows(frame: pd.DataFrame, *, dropna: bool) -> Flags:
 def _is_missing(column: pd.Series) -> Flags:
     if pd.api.types.is_float_dtype(column.dtype):  # Arrow tells NaN from null; we do not
         return np.isnan(column.to_numpy(dtype=float, na_value=np.nan))
-    return column.isna().to_numpy()
+    if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
+        return column.isna().to_numpy()
+    blanks = [label for label in column.unique() if isinstance(label, str) and not label.strip()]
+    return (column.isna() | column.isin(blanks) if blanks else column.isna()).to_numpy()
 
 
 def plain_copy(frame: pd.DataFrame) -> pd.DataFrame:
