@@ -65,7 +65,9 @@ def test_with_priors_adds_replaces_and_removes(d):
     assert changed.priors["x"] == "normal(0, 1)"
     assert changed.priors["x:h[T.v]"] == "cauchy(0, 3)"
     assert model.priors["x:h[T.v]"] == "normal(0, 2)"
-    assert model.with_priors({"x": None, "x:h": None}).priors == psm.Model("y ~ x * h", d).priors
+    removed, default = model.with_priors({"x": None, "x:h": None}), psm.Model("y ~ x * h", d)
+    assert removed.priors == default.priors
+    assert removed.spec.priors == default.spec.priors
 
 
 def test_with_data_learns_afresh(d):

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Flags, Floats
 from ..errors import FormulaError, choices, listing
 from ..spec import expression
-from ..spec.expression import ELEMENTWISE, Evaluator, factors_in
+from ..spec.expression import ELEMENTWISE, Evaluator, known_spelling
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
@@ -45,9 +45,8 @@ def evaluate(statement: str, quantities: Mapping[str, Floats]) -> tuple[Floats, 
 def _find(name: str, quantities: Mapping[str, Floats]) -> Floats:
     if name in quantities:
         return quantities[name]
-    alike = [known for known in quantities if factors_in(known) == factors_in(name)]
-    if len(alike) == 1:
-        return quantities[alike[0]]
+    if spelling := known_spelling(name, quantities):
+        return quantities[spelling]
     if "[T." in name:  # the nearest name would be another level's
         raise FormulaError(
             f"There is no parameter {name!r}. A baseline level has none: the others are "

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import reduce
 from typing import Any
 
@@ -11,7 +11,6 @@ import pandas as pd
 from scipy import special
 
 from ..errors import DataError, FormulaError, choices, listing
-from ..table.columns import no_such_level
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 100
@@ -223,11 +222,18 @@ def factors_in(name: str) -> list[str]:
     return sorted(map(squeezed, parts))
 
 
+def known_spelling(name: str, known: Iterable[str]) -> str | None:
+    """The one known name that differs from `name` only in spacing, quoting or order of factors."""
+    wanted = factors_in(name)
+    alike = [other for other in known if factors_in(other) == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
 class Evaluator:
     """Computes expressions on arrays. `lookup` gives the values of a name."""
 
-    def __init__(self, lookup: Callable[[str], Any], *, knows_all_labels: bool = False) -> None:
-        self.lookup, self.knows_all_labels = lookup, knows_all_labels
+    def __init__(self, lookup: Callable[[str], Any]) -> None:
+        self.lookup = lookup
 
     def value(self, node: ast.expr) -> Any:
         with np.errstate(all="ignore"):  # callers report what is not finite, by row
@@ -278,13 +284,8 @@ class Evaluator:
         if not np.isfinite(values).all():
             raise FormulaError(f"{label_of(node)} is infinite or undefined for some values.")
 
-    def check_label(self, side: _Side, label: Any) -> None:
-        """Refuse a label that no row has: a slip in a condition would just make it false."""
-        node, values = side
-        if self.knows_all_labels and isinstance(values, pd.Categorical) and np.ndim(label) == 0:
-            levels = values.categories.tolist()
-            if label not in levels:
-                raise no_such_level(label, levels, label_of(node))
+    def check_label(self, node: ast.expr, values: Any, label: Any) -> None:
+        """Where `values` are compared with `label`. Only rows of data have labels to check."""
 
     def call(self, node: ast.Call) -> Any:
         return ELEMENTWISE[str(function_of(node))](self.number(only_argument(node)))
@@ -294,8 +295,8 @@ class Evaluator:
         values = left[1], right[1]
         has_labels = any(isinstance(value, pd.Categorical) for value in values)
         if has_labels and isinstance(operator, ast.Eq | ast.NotEq):
-            self.check_label(left, right[1])
-            self.check_label(right, left[1])
+            self.check_label(*left, right[1])
+            self.check_label(*right, left[1])
             return compare(*(np.asarray(value, dtype=object) for value in values))
         return compare(self.as_number(*left), self.as_number(*right))
 

@@ -10,7 +10,7 @@ from ..arrays import Floats
 from ..errors import PriorError, choices
 from .design import Design, Term
 from .distributions import Prior, parse_prior
-from .expression import factors_in, squeezed
+from .expression import factors_in, known_spelling, squeezed
 from .families import Family
 
 DEFAULT_WIDTH = 2.5
@@ -65,9 +65,8 @@ def _reach(key: object, design: Design, family: Family) -> _Reach:
             if _names_term(key, term):
                 names = tuple(column.name for column in design.columns if column.term == place)
                 return (2 if names == (term.label,) else 1), names
-        alike = [name for name in parameters if factors_in(name) == factors_in(key)]
-        if len(alike) == 1:
-            return 2, (alike[0],)
+        if name := known_spelling(key, parameters):
+            return 2, (name,)
     valid = dict.fromkeys([*(term.label for term in design.terms), *family.extras, "*", *others])
     raise PriorError(
         f"The prior key {key!r} matches nothing in the model. "

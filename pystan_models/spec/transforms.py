@@ -11,7 +11,7 @@ from formulaic.transforms import basis_spline, cyclic_cubic_spline, natural_cubi
 
 from ..arrays import Floats, weighted_mean, weighted_quantiles, weighted_sd
 from ..errors import DataError, FormulaError
-from ..table.columns import name_rows
+from ..table.columns import name_rows, no_such_level
 from .expression import (
     ELEMENTWISE,
     Evaluator,
@@ -162,8 +162,9 @@ class FrameEvaluator(Evaluator):
     def __init__(
         self, frame: pd.DataFrame, states: dict[str, State], weights: Floats | None = None
     ) -> None:
+        super().__init__(self._column)
         # Only the rows that a model learns from come with weights; others may lack a level.
-        super().__init__(self._column, knows_all_labels=weights is not None)
+        self.knows_all_labels = weights is not None
         self.frame, self.states = frame, states
         self.weights = np.ones(len(frame)) if weights is None else weights
 
@@ -193,6 +194,13 @@ class FrameEvaluator(Evaluator):
                 "as happens with a log of zero or less, a root of a negative or a division by "
                 "zero. Correct those rows or change the expression."
             )
+
+    def check_label(self, node: ast.expr, values: Any, label: Any) -> None:
+        """Refuse a label that no row has: a slip in a condition would just make it false."""
+        if self.knows_all_labels and isinstance(values, pd.Categorical) and np.ndim(label) == 0:
+            levels = values.categories.tolist()
+            if label not in levels:
+                raise no_such_level(label, levels, label_of(node))
 
     def call(self, node: ast.Call) -> Any:
         function = str(function_of(node))
