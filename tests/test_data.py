@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from pandas._libs.parsers import STR_NA_VALUES
 
 import pystan_models as psm
 
@@ -265,7 +266,16 @@ def test_the_word_among_numbers_is_named(d, formula):
         psm.Model(formula, d)
 
 
-@pytest.mark.parametrize("dtype", [object, "str", "category", pd.ArrowDtype(pa.string())])
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        object,
+        "str",
+        "category",
+        pd.ArrowDtype(pa.string()),
+        pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string())),
+    ],
+)
 def test_a_blank_label_is_missing(d, dtype):
     blank = d.assign(g=pd.Series(["", " ", *d.g[2:]]).astype(dtype))
     with pytest.raises(psm.DataError, match="Missing values per column: 'g': 2"):
@@ -289,6 +299,13 @@ def test_labels_in_a_file_keep_their_identity(d, tmp_path):
     with pytest.warns(psm.DataWarning, match="Left out 1 row"):
         model = psm.Model("y ~ C(code)", file, dropna=True, reference={"code": "2"})
     assert list(model.design_matrix()) == ["Intercept", "code[T.1]", "code[T.10]"]
+
+
+@pytest.mark.parametrize("spelling", sorted(STR_NA_VALUES - {"None"}))
+def test_spellings_of_missing_never_become_a_level(d, tmp_path, spelling):
+    d.assign(g=[spelling, *d.g[1:]]).to_csv(tmp_path / "d.csv", index=False)
+    with pytest.raises(psm.DataError, match="Missing values per column: 'g': 1"):
+        psm.Model("y ~ g", tmp_path / "d.csv")
 
 
 def test_other_rows_need_not_have_the_label_in_a_condition(d):

@@ -81,10 +81,20 @@ def complete_rows(frame: pd.DataFrame, *, dropna: bool) -> Flags:
 def _is_missing(column: pd.Series) -> Flags:
     if pd.api.types.is_float_dtype(column.dtype):  # Arrow tells NaN from null; we do not
         return np.isnan(column.to_numpy(dtype=float, na_value=np.nan))
-    if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
+    column, kind = _with_kind(column)
+    if kind not in ("string", "categorical"):
         return column.isna().to_numpy()
     blanks = [label for label in column.unique() if isinstance(label, str) and not label.strip()]
     return (column.isna() | column.isin(blanks) if blanks else column.isna()).to_numpy()
+
+
+def _with_kind(column: pd.Series) -> tuple[pd.Series, str]:
+    """The column in a form that pandas can look into, and what it finds there."""
+    kind = pd.api.types.infer_dtype(column)
+    if kind == "unknown-array":  # Arrow's dictionaries, for one
+        column = column.astype(object)
+        kind = pd.api.types.infer_dtype(column)
+    return column, kind
 
 
 def plain_copy(frame: pd.DataFrame) -> pd.DataFrame:
@@ -96,10 +106,7 @@ def plain_copy(frame: pd.DataFrame) -> pd.DataFrame:
 def _plain_column(name: str, column: pd.Series) -> Any:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.remove_unused_categories().array.copy()
-    kind = pd.api.types.infer_dtype(column)
-    if kind == "unknown-array":  # Arrow's dictionaries, for one
-        column = column.astype(object)
-        kind = pd.api.types.infer_dtype(column)
+    column, kind = _with_kind(column)
     if kind == "string":
         return pd.Categorical(column)
     if kind == "boolean":

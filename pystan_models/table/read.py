@@ -10,8 +10,11 @@ import pandas as pd
 
 from ..errors import DataError, listing
 
-# Not pandas' list, which has "None": a usual name for a control group.
-_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+# pandas' list without "None", which is a usual name for a control group.
+_MISSING = (
+    "", "NA", "N/A", "n/a", "#NA", "#N/A", "#N/A N/A", "<NA>", "NULL", "null",
+    "NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN",
+)  # fmt: skip
 
 
 def read_table(path: str | os.PathLike[str], *, factors: Collection[str] = ()) -> pd.DataFrame:
