@@ -19,13 +19,16 @@ from .errors import (
 
 if TYPE_CHECKING:
     from . import datasets
-    from .fit.estimates import Estimates
-    from .fit.result import Fit
+    from .criterion import Criterion
+    from .estimates import Estimates
     from .model import Model
+    from .result import Fit
+    from .several import compare, plot_compare, plot_interaction
     from .table.read import read_table
 
 __all__ = [
     "ArgumentError",
+    "Criterion",
     "DataError",
     "DataWarning",
     "DiagnosticsWarning",
@@ -39,15 +42,22 @@ __all__ = [
     "PriorError",
     "SamplingError",
     "ToolchainError",
+    "compare",
     "datasets",
+    "plot_compare",
+    "plot_interaction",
     "read_table",
 ]
 
 # Loaded on first use, so that the command's help need not import pandas.
 _HOMES = {
-    "Estimates": ".fit.estimates",
-    "Fit": ".fit.result",
+    "Criterion": ".criterion",
+    "Estimates": ".estimates",
+    "Fit": ".result",
     "Model": ".model",
+    "compare": ".several",
+    "plot_compare": ".several",
+    "plot_interaction": ".several",
     "read_table": ".table.read",
 }
 

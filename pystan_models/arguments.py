@@ -1,11 +1,12 @@
 """Loose arguments become checked values here, at the door."""
 
+import math
 import secrets
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
-from .errors import ArgumentError, FormulaError
+from .errors import ArgumentError, FormulaError, listing
 
 MAX_SEED = 2**32 - 1
 MAX_CHAINS = 1_000
@@ -41,6 +42,34 @@ def probability(name: str, value: Any, above: float = 0) -> float:
     if not isinstance(value, Real) or not above < float(value) < 1:
         raise ArgumentError(f"{name} must be between {above} and 1, such as 0.9, not {value!r}.")
     return float(value)
+
+
+def finite(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ArgumentError(f"{name} must be a number, not {value!r}.")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    if finite(name, value) <= 0:
+        raise ArgumentError(f"{name} must be above zero, not {value!r}.")
+    return float(value)
+
+
+def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        *others, last = allowed
+        either = f"{listing(others)} or {last!r}" if others else repr(last)
+        raise ArgumentError(f"{name} must be {either}, not {value!r}.")
+    return value
+
+
+def names(name: str, value: Any) -> list[str]:
+    """One name or several, as a list without repeats."""
+    several = [value] if isinstance(value, str) else value
+    if not isinstance(several, list | tuple) or not all(isinstance(one, str) for one in several):
+        raise ArgumentError(f"{name} must be a name or a list of names, not {value!r}.")
+    return list(dict.fromkeys(several))
 
 
 def refuse_too_many_values(n_draws: int, n_parameters: int) -> None:

@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 type Floats = NDArray[np.float64]
 type Flags = NDArray[np.bool_]
+type Places = NDArray[np.intp]
 
 
 def weighted_mean(values: Floats, weights: Floats) -> float:
@@ -23,6 +24,12 @@ def root_mean_square(values: Floats, weights: Floats) -> float:
 def weighted_sd(values: Floats, weights: Floats) -> float:
     """The standard deviation with divisor n, which repeating every row leaves unchanged."""
     return root_mean_square(values - weighted_mean(values, weights), weights)
+
+
+def weighted_sample_sd(values: Floats, weights: Floats) -> float:
+    """What `np.std(ddof=1)` gives on the repeated rows."""
+    count = weights.sum()
+    return weighted_sd(values, weights) * (float(np.sqrt(count / (count - 1))) if count > 1 else 1)
 
 
 def weighted_quantiles(values: Floats, weights: Floats, probabilities: Floats) -> Floats:

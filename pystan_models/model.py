@@ -3,19 +3,17 @@
 from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from html import escape
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from . import arguments
+from . import arguments, fitting
 from .arrays import one_blas_thread
 from .errors import ArgumentError, DataWarning, DiagnosticsWarning, warn
-from .fit.result import Fit
-from .posterior.convergence import diagnose
-from .posterior.draws import Draws, Run
-from .posterior.quadratic import approximate
+from .fit.display import no_maths
 from .posterior.target import target_of
+from .result import Fit
 from .spec.checks import concerns
 from .spec.describe import describe
 from .spec.families import find_family, find_link
@@ -24,7 +22,7 @@ from .spec.priors import merge_keys
 from .spec.specification import Options, Specification, UsedData, specify, take_data
 from .stan_backend.chains import Schedule
 from .stan_backend.program import StanInputs, render, stan_inputs
-from .stan_backend.sampling import Request, draw
+from .stan_backend.sampling import Request
 
 _PRIORS_EXAMPLE = "{'x': 'normal(0, 1)'}"
 
@@ -193,9 +191,8 @@ class Model:
             warmup = arguments.whole_number("warmup", warmup, 0, arguments.MAX_ITERATIONS)
         if target_accept is not None:
             target_accept = arguments.probability("target_accept", target_accept, above=0.1)
-        with one_blas_thread():
-            target = target_of(self._spec, prior_only=bool(prior_only))
-            fit = Fit(self, *draw(target, Request(schedule, warmup, target_accept, bool(fast))))
+        request = Request(schedule, warmup, target_accept, bool(fast))
+        fit = Fit(self, *fitting.sample(self._spec, request, prior_only=bool(prior_only)))
         if not fit.diagnostics.ok:
             warn(str(fit.diagnostics), DiagnosticsWarning)
         return fit
@@ -208,15 +205,14 @@ class Model:
         """
         draws = arguments.whole_number("draws", draws, 1, arguments.MAX_ITERATIONS)
         arguments.refuse_too_many_values(draws, len(self._spec.priors))
-        run = Run("quap", bool(prior_only), arguments.seed_or_random(seed))
-        with one_blas_thread():
-            target = target_of(self._spec, prior_only=run.prior_only)
-            points = approximate(target, draws, np.random.default_rng(run.seed))
-            result = Draws.at(target, points[None], {}, run)
-        return Fit(self, result, diagnose(result))
+        seed = arguments.seed_or_random(seed)
+        return Fit(self, *fitting.quap(self._spec, draws, seed, prior_only=bool(prior_only)))
 
     def __repr__(self) -> str:
         return describe(self._spec)
+
+    def _repr_html_(self) -> str:
+        return no_maths(f"<pre>{escape(repr(self))}</pre>")
 
 
 def _build(options: Options, data: UsedData, known: Specification | None = None) -> Specification:

@@ -2,19 +2,41 @@
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Flags, Floats
 from ..errors import FormulaError, choices, listing
 from ..spec import expression
 from ..spec.expression import ELEMENTWISE, Evaluator, known_spelling
+from .quantities import Origin, Quantities, Values
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
-def evaluate(statement: str, quantities: Mapping[str, Floats]) -> tuple[Floats, Flags | None]:
+def hypotheses(
+    statements: str | Sequence[str], quantities: Mapping[str, Floats], origin: Origin, noun: str
+) -> Quantities:
+    """`noun` is what the errors call one of the quantities."""
+    texts = list(statements) if isinstance(statements, list | tuple) else [str(statements)]
+    if not texts:
+        raise FormulaError("Give at least one statement, such as 'x > 0'.")
+    values, truths = zip(*(_evaluate(text, quantities, noun) for text in texts), strict=True)
+    return Quantities(
+        pd.DataFrame({"hypothesis": texts}),
+        Values.of(np.vstack(values)),
+        origin,
+        null=0,
+        namers=("hypothesis",),
+        probability=np.array([np.nan if truth is None else truth.mean() for truth in truths]),
+    )
+
+
+def _evaluate(
+    statement: str, quantities: Mapping[str, Floats], noun: str
+) -> tuple[Floats, Flags | None]:
     """The draws of what the statement is about, and where it holds if it is an inequality.
 
     That quantity is the left side less the right, or the middle of `low < x < high`.
@@ -23,8 +45,8 @@ def evaluate(statement: str, quantities: Mapping[str, Floats]) -> tuple[Floats, 
     text = " ".join("==" if word == "=" else word for word in words) if "=" in words else statement
     tree = expression.parse(text, ELEMENTWISE)
     if not any(expression.names_in(tree)):
-        raise FormulaError(f"{statement!r} names no parameter.")
-    evaluator = Evaluator(lambda name: _find(name, quantities))
+        raise FormulaError(f"{statement!r} names no {noun}.")
+    evaluator = Evaluator(lambda name: _find(name, quantities, noun))
     match tree:
         case ast.Compare(left, [operator], [right]) if not isinstance(operator, ast.NotEq):
             values = evaluator.number(ast.BinOp(left, ast.Sub(), right))
@@ -42,18 +64,18 @@ def evaluate(statement: str, quantities: Mapping[str, Floats]) -> tuple[Floats, 
     return evaluator.number(tree), None
 
 
-def _find(name: str, quantities: Mapping[str, Floats]) -> Floats:
+def _find(name: str, quantities: Mapping[str, Floats], noun: str) -> Floats:
     if name in quantities:
         return quantities[name]
     if spelling := known_spelling(name, quantities):
         return quantities[spelling]
     if "[T." in name:  # the nearest name would be another level's
         raise FormulaError(
-            f"There is no parameter {name!r}. A baseline level has none: the others are "
-            f"differences from it. The parameters are {listing(quantities)}."
+            f"There is no {noun} {name!r}. A baseline level has none: the others are "
+            f"differences from it. The {noun}s are {listing(quantities)}."
         )
     needs_quotes = any(re.search(r"[^\w.]", known) for known in quantities)
     raise FormulaError(
-        f"There is no parameter {name!r}. {choices(name, quantities, 'parameters')}"
+        f"There is no {noun} {name!r}. {choices(name, quantities, noun + 's')}"
         + (" Put a name that has punctuation in `backticks`." if needs_quotes else "")
     )

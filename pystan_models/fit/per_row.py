@@ -6,41 +6,51 @@ import numpy as np
 
 from ..arrays import Floats
 from ..posterior.draws import Draws
+from ..spec.rows import Rows
 from ..spec.specification import Specification
 
-_ROWS_AT_ONCE = 24
+# For each chunk of rows, its place and its rows x draws values.
+type Chunks = Iterator[tuple[slice, Floats]]
+
+_CELLS_AT_ONCE = 64_000
 
 
-def linear_predictors(x: Floats, offset: Floats, draws: Draws) -> Iterator[tuple[slice, Floats]]:
-    """For each chunk of centred rows, its place and its rows x draws linear predictor."""
-    coefficients = draws.centred.reshape(len(draws.flat), -1).T.copy()
-    for start in range(0, len(x), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        yield part, x[part] @ coefficients + offset[part, None]
+def slices(n_rows: int, n_draws: int) -> Iterator[slice]:
+    step = max(4, _CELLS_AT_ONCE // n_draws)
+    return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
-def log_likelihood(spec: Specification, draws: Draws) -> Floats:
-    """Chains x draws x rows, for one occurrence of each row."""
-    rows, extras = spec.rows, _extras(spec, draws)
-    result = np.empty((len(rows), len(draws.flat)))
-    for part, eta in linear_predictors(rows.x, rows.offset, draws):
-        result[part] = spec.likelihood.log_density(rows.y[part, None], eta, *extras)
-    return _by_chain(result, draws)
+def coefficients(draws: Draws) -> Floats:
+    """Centred columns x draws, and a last row of ones for the offset."""
+    return np.vstack([draws.centred.reshape(len(draws.flat), -1).T, np.ones(len(draws.flat))])
 
 
-def replicates(spec: Specification, draws: Draws, rng: np.random.Generator) -> Floats:
-    """Chains x draws x rows of new outcomes."""
-    rows, extras = spec.rows, _extras(spec, draws)
-    kind = int if spec.family.support == "binary" else float
-    result = np.empty((len(rows), len(draws.flat)), dtype=kind)
-    for part, eta in linear_predictors(rows.x, rows.offset, draws):
-        result[part] = spec.likelihood.simulate(rng, eta, *extras)
-    return _by_chain(result, draws)
-
-
-def _extras(spec: Specification, draws: Draws) -> list[Floats]:
+def extras(spec: Specification, draws: Draws) -> list[Floats]:
     return [draws.flat[:, draws.names.index(name)].copy() for name in spec.family.extras]
 
 
-def _by_chain(rows_by_draws: Floats, draws: Draws) -> Floats:
-    return np.moveaxis(rows_by_draws.reshape(-1, *draws.values.shape[:2]), 0, -1)
+def linear_predictors(rows: Rows, draws: Draws) -> Chunks:
+    matrix = coefficients(draws)
+    for part in slices(len(rows), len(draws.flat)):
+        yield part, np.column_stack([rows.x[part], rows.offset[part]]) @ matrix
+
+
+def log_likelihoods(spec: Specification, rows: Rows, draws: Draws) -> Chunks:
+    """For one occurrence of each row."""
+    others = extras(spec, draws)
+    for part, eta in linear_predictors(rows, draws):
+        yield part, spec.likelihood.log_density(rows.y[part, None], eta, *others)
+
+
+def replicates(spec: Specification, rows: Rows, draws: Draws, rng: np.random.Generator) -> Chunks:
+    others = extras(spec, draws)
+    for part, eta in linear_predictors(rows, draws):
+        yield part, spec.likelihood.simulate(rng, eta, *others)
+
+
+def by_chain(chunks: Chunks, n_rows: int, draws: Draws, kind: type = float) -> Floats:
+    """All the chunks, as chains x draws x rows."""
+    result: Floats = np.empty((n_rows, len(draws.flat)), dtype=kind)
+    for part, values in chunks:
+        result[part] = values
+    return np.moveaxis(result.reshape(-1, *draws.values.shape[:2]), 0, -1)

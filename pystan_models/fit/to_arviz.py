@@ -27,6 +27,7 @@ def data_tree(
     }
     outcome = _variable_name(spec.outcome, taken=coords)
     kind = "prior" if run.prior_only else "posterior"
+    rows, outcome_type = spec.rows, int if spec.family.support == "binary" else float
 
     parameters: dict[str, Any] = {
         "b": ((*_SAMPLE, "coef"), draws.values[..., :n_coefficients].copy())
@@ -40,17 +41,17 @@ def data_tree(
             for name, values in draws.statistics.items()
         }
     if not spec.data.missing_outcome:
-        observed = spec.rows.y.astype(int if spec.family.support == "binary" else float)
-        groups["observed_data"] = {outcome: ("obs", observed)}
+        groups["observed_data"] = {outcome: ("obs", rows.y.astype(outcome_type))}
     if spec.options.weights:
-        groups["constant_data"] = {"weights": ("obs", spec.rows.weights.copy())}
+        groups["constant_data"] = {"weights": ("obs", rows.weights.copy())}
     with one_blas_thread():
         if log_likelihood and not run.prior_only:
-            values = per_row.log_likelihood(spec, draws)
+            values = per_row.by_chain(per_row.log_likelihoods(spec, rows, draws), len(rows), draws)
             groups["log_likelihood"] = {outcome: ((*_SAMPLE, "obs"), values)}
         if predictive:
             rng = np.random.default_rng([run.seed, 1])  # apart from the stream that made the draws
-            values = per_row.replicates(spec, draws, rng)
+            chunks = per_row.replicates(spec, rows, draws, rng)
+            values = per_row.by_chain(chunks, len(rows), draws, outcome_type)
             groups[f"{kind}_predictive"] = {outcome: ((*_SAMPLE, "obs"), values)}
 
     datasets = {"/": xr.Dataset(attrs=_attributes(spec, draws))}

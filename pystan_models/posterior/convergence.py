@@ -31,6 +31,11 @@ class Diagnostics:
     def symptoms(self) -> str:
         return "; ".join(self.problems)
 
+    def relative_ess(self, n_draws: int) -> float:
+        """The mean bulk ESS per draw. Anticorrelation does nothing for tails, so at most 1."""
+        known = self.by_parameter[0][np.isfinite(self.by_parameter[0])]
+        return min(float(known.mean()) / n_draws, 1.0) if len(known) else 1.0
+
     def __str__(self) -> str:
         if not self.ok:
             return " ".join([f"Do not rely on this fit yet: {self.symptoms}.", *self.advice])

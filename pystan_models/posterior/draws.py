@@ -1,11 +1,11 @@
 """Draws of a model's parameters, with the record of how they were made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Places
 from .target import Target
 
 
@@ -45,3 +45,8 @@ class Draws:
     def flat(self) -> Floats:
         """A row per draw, chain by chain."""
         return self.values.reshape(-1, len(self.names))
+
+    def take(self, places: Places) -> Self:
+        """Some of the draws, as one chain."""
+        centred = self.centred.reshape(len(self.flat), -1)[None, places]
+        return replace(self, values=self.flat[None, places], centred=centred, statistics={})

@@ -3,7 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,9 +82,31 @@ class Variables:
             values = self.numeric_part(column, centres, out=matrix[:, place])
             if part_centres is not None and part_centres[place]:
                 values -= part_centres[place]
-            for level in column.levels:
-                values *= self.level(level) - centres.get(level.atom, 0.0)
+            self._multiply_by_levels(values, column, centres)
         return matrix
+
+    def derivative(
+        self,
+        columns: Sequence[Column],
+        centres: Mapping[Atom, float],
+        changes: Mapping[str, Floats],
+    ) -> Floats:
+        """The change in `matrix`, by the product rule, from the changes in its atoms' sources."""
+        matrix = np.zeros((self.n_rows, len(columns)), order="F")
+        for values, column in zip(matrix.T, columns, strict=True):
+            for atom, power in column.powers:
+                if atom.source in changes:
+                    lowered = tuple((other, n - (other == atom)) for other, n in column.powers)
+                    rest = self.numeric_part(replace(column, powers=lowered), centres)
+                    values += power * rest * changes[atom.source][:, atom.place]
+            self._multiply_by_levels(values, column, centres)
+        return matrix
+
+    def _multiply_by_levels(
+        self, values: Floats, column: Column, centres: Mapping[Atom, float]
+    ) -> None:
+        for level in column.levels:
+            values *= self.level(level) - centres.get(level.atom, 0.0)
 
 
 def as_product(node: ast.expr) -> tuple[float, list[tuple[ast.expr, int]]]:

@@ -55,7 +55,13 @@ def heading(spec: Specification) -> str:
 
 
 def event_line(spec: Specification) -> str:
-    return f"p = P({spec.outcome} = {1 if spec.event is None else spec.event!r})"
+    return f"p = {mean_name(spec)}"
+
+
+def mean_name(spec: Specification) -> str:
+    if spec.family.support != "binary":
+        return spec.outcome
+    return f"P({spec.outcome} = {1 if spec.event is None else spec.event!r})"
 
 
 def _summands(spec: Specification) -> list[str]:

@@ -4,7 +4,11 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from ..arrays import Floats
 from ..errors import PriorError, choices
 
 # Log density up to a constant, with its first and second derivatives.
@@ -20,7 +24,7 @@ def _student_t(x: float, nu: float, location: float, scale: float) -> Derivative
     z = (x - location) / scale
     spread = nu + z * z
     return (
-        -(nu + 1) / 2 * math.log1p(z * z / nu),
+        -(nu + 1) / 2 * np.log1p(z * z / nu),
         -(nu + 1) * z / spread / scale,
         -(nu + 1) * (nu - z * z) / (spread * scale) ** 2,
     )
@@ -29,17 +33,17 @@ def _student_t(x: float, nu: float, location: float, scale: float) -> Derivative
 def _double_exponential(x: float, location: float, scale: float, rounding: float) -> Derivatives:
     """With its corner rounded over `rounding` scales, since the corner has no curvature."""
     z = (x - location) / scale
-    size = math.hypot(z, rounding)
+    size = np.hypot(z, rounding)
     return -size, -z / size / scale, -(rounding**2) / size**3 / scale**2
 
 
 def _gamma(x: float, shape: float, rate: float) -> Derivatives:
-    return (shape - 1) * math.log(x) - rate * x, (shape - 1) / x - rate, (1 - shape) / x**2
+    return (shape - 1) * np.log(x) - rate * x, (shape - 1) / x - rate, (1 - shape) / x**2
 
 
 def _lognormal(x: float, location: float, scale: float) -> Derivatives:
-    z = (math.log(x) - location) / scale
-    return -z * z / 2 - math.log(x), -(z / scale + 1) / x, (z / scale + 1 - 1 / scale**2) / x**2
+    z = (np.log(x) - location) / scale
+    return -z * z / 2 - np.log(x), -(z / scale + 1) / x, (z / scale + 1 - 1 / scale**2) / x**2
 
 
 @dataclass(frozen=True)
@@ -121,9 +125,14 @@ class Prior:
     def has_corner(self) -> bool:
         return self.name == "double_exponential"
 
-    def derivatives(self, x: float, rounding: float) -> Derivatives:
+    def derivatives(self, x: Any, rounding: float) -> Derivatives:
         extra = (rounding,) if self.has_corner else ()
         return self.distribution.derivatives(x, *self.arguments, *extra)
+
+    def log_density(self, values: Floats) -> Floats:
+        """Up to a constant, for values inside the support."""
+        with np.errstate(all="ignore"):  # a corner has no derivatives
+            return np.broadcast_to(self.derivatives(values, rounding=0)[0], values.shape)
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(f'{value:.15g}' for value in self.arguments)})"

@@ -10,6 +10,7 @@ from scipy import special
 from ..arrays import Floats
 from ..errors import ArgumentError, choices
 from .distributions import Prior
+from .links import expit, log_expit, normal_hazard
 
 # With respect to (eta, extra parameters...): the gradient, and the Hessian's lower triangle.
 type Derivatives = tuple[list[Any], list[list[Any]]]
@@ -36,6 +37,7 @@ class Family:
     # Each extra parameter is positive. Its default prior is a function of the outcome's spread.
     extras: Mapping[str, Callable[[float], Prior]] = field(default_factory=dict)
     has_sufficient_statistics: bool = False
+    variance: Callable[..., Floats] | None = None  # (mean, *extras); None if it can be infinite
 
     @property
     def is_location_scale(self) -> bool:
@@ -88,14 +90,14 @@ def _student_derivatives(y: Floats, eta: Floats, sigma: float, nu: float) -> Der
 
 def _logit_derivatives(y: Floats, eta: Floats) -> Derivatives:
     sign = 2 * y - 1
-    miss = special.expit(-sign * eta)
+    miss = expit(-sign * eta)
     return [sign * miss], [[miss * (miss - 1)]]
 
 
 def _probit_derivatives(y: Floats, eta: Floats) -> Derivatives:
     sign = 2 * y - 1
     margin = sign * eta
-    hazard = np.sqrt(2 / np.pi) / special.erfcx(-margin / np.sqrt(2))
+    hazard = normal_hazard(margin)
     return [sign * hazard], [[-hazard * (margin + hazard)]]
 
 
@@ -120,6 +122,7 @@ FAMILIES = {
             mean_symbol="mu",
             extras={"sigma": _default_sigma},
             has_sufficient_statistics=True,
+            variance=lambda _, sigma: sigma**2,
         ),
         Family(
             "student",
@@ -140,9 +143,9 @@ FAMILIES = {
             support="binary",
             links={
                 "logit": Likelihood(
-                    lambda y, eta: special.log_expit((2 * y - 1) * eta),
+                    lambda y, eta: log_expit((2 * y - 1) * eta),
                     _logit_derivatives,
-                    lambda rng, eta: rng.random(eta.shape) < special.expit(eta),
+                    lambda rng, eta: rng.random(eta.shape) < expit(eta),
                 ),
                 "probit": Likelihood(
                     lambda y, eta: special.log_ndtr((2 * y - 1) * eta),
@@ -152,6 +155,7 @@ FAMILIES = {
             },
             notation="bernoulli(p)",
             mean_symbol="p",
+            variance=lambda p: p * (1 - p),
         ),
     )
 }

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import PriorError, choices
+from ..errors import ArgumentError, PriorError, choices
 from .design import Design, Term
 from .distributions import Prior, parse_prior
 from .expression import factors_in, known_spelling, squeezed
@@ -51,6 +51,17 @@ def given_priors(
         if priors[name].bounds[1] <= 0:
             raise PriorError(f"{name} is positive, so its prior cannot be {priors[name]}.")
     return priors
+
+
+def parameters_under(key: str, design: Design, family: Family) -> tuple[str, ...]:
+    """The parameters that a name, a term or "*" stands for, outside a prior."""
+    try:
+        return _reach(key, design, family)[1]
+    except PriorError:
+        known = [*design.names, *family.extras]
+        raise ArgumentError(
+            f"There is no parameter or term {key!r}. {choices(key, known, 'parameters')}"
+        ) from None
 
 
 def _reach(key: object, design: Design, family: Family) -> _Reach:

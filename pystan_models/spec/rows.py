@@ -1,13 +1,14 @@
 """The numbers that a likelihood needs, and exact ways to make them fewer."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import lapack
 
-from ..arrays import Floats
+from ..arrays import Floats, Places
 
 _QR_BLOCK_CELLS = 32_768  # a block stays in the processor's cache
 
@@ -26,17 +27,27 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
+    def take(self, places: Places) -> "Rows":
+        return Rows(self.x[places], self.y[places], self.offset[places], self.weights[places])
+
+
+def distinct_rows(columns: Iterable[Any], n_rows: int) -> tuple[Places, Places]:
+    """The place of the first row of each kind, and each row's kind, numbered as they appear."""
+    kind = np.zeros(n_rows, dtype=np.intp)
+    for column in columns:
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        kind, distinct = pd.factorize(kind * len(values) + codes)
+        if len(distinct) == n_rows:
+            return kind, kind
+    return np.unique(kind, return_index=True)[1], kind
+
 
 def merge_repeats(rows: Rows) -> Rows:
     """One row for each distinct one, with the weights added up."""
-    group = np.zeros(len(rows), dtype=np.int64)
-    for column in (*rows.x.T, rows.y, rows.offset):
-        codes, values = pd.factorize(column)
-        group, distinct = pd.factorize(group * len(values) + codes)
-        if len(distinct) == len(rows):
-            return rows
-    first = np.unique(group, return_index=True)[1]
-    return Rows(rows.x[first], rows.y[first], rows.offset[first], np.bincount(group, rows.weights))
+    first, kind = distinct_rows((*rows.x.T, rows.y, rows.offset), len(rows))
+    if len(first) == len(rows):
+        return rows
+    return replace(rows.take(first), weights=np.bincount(kind, rows.weights))
 
 
 def compress_normal(rows: Rows) -> Rows:

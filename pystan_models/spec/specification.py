@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, root_mean_square, weighted_mean
-from ..errors import DataError, PriorError, nearest
+from ..errors import DataError, PriorError, choices, nearest
 from ..table import columns as table
 from .centring import Centring, learn_centring
 from .design import Design, learn_design
@@ -17,6 +17,7 @@ from .distributions import Prior
 from .expression import label_of
 from .families import Family, Likelihood
 from .formula import Formula
+from .links import LINKS, Link
 from .outcome import encode_outcome
 from .priors import DEFAULT_WIDTH, default_locations, given_priors
 from .rows import Rows, compress_normal, merge_repeats
@@ -47,6 +48,15 @@ class UsedData:
     missing_outcome: str | None  # the error to give if a posterior is asked for
     is_simulated: bool
 
+    def column(self, name: str, cure: str) -> pd.Series:
+        """`cure` says how to supply a column that the model does not use."""
+        if name not in self.frame:
+            raise DataError(
+                f"The model has no column {name!r}. {choices(name, self.frame, 'columns')} "
+                f"It keeps only those that it uses: for any other, {cure}."
+            )
+        return self.frame[name]
+
 
 @dataclass(frozen=True)
 class Specification:
@@ -74,6 +84,10 @@ class Specification:
     def outcome(self) -> str:
         return label_of(self.options.formula.outcome)
 
+    @property
+    def link(self) -> Link:
+        return LINKS[self.options.link]
+
     @cached_property
     def fewest_rows(self) -> Rows:
         """The fewest rows with the same likelihood, for centred coefficients less `locations`."""
@@ -85,9 +99,15 @@ class Specification:
 
     def evaluator(self, data: Any) -> FrameEvaluator:
         """Other rows, checked, and ready to be coded as the model's own were."""
-        frame = table.select(table.as_frame(data), self.options.formula.predictor_columns)
-        table.complete_rows(frame, dropna=False)
-        return FrameEvaluator(table.plain_copy(frame), self.states)
+        formula = self.options.formula
+        source = table.as_frame(data, formula.factor_columns)
+        return FrameEvaluator(table.new_rows(source, formula.predictor_columns), self.states)
+
+    def coded(self, rows: FrameEvaluator) -> tuple[Floats, Floats]:
+        """The centred columns and the offset of any rows."""
+        centres, variables = self.centring.centres, self.design.variables(rows)
+        x = variables.matrix(self.design.columns, centres, self.centring.part_centres)
+        return x, _offset(self.options.formula, rows)
 
 
 def take_data(options: Options, data: Any) -> UsedData:
@@ -108,7 +128,7 @@ def take_data(options: Options, data: Any) -> UsedData:
     frame = table.select(source, list(dict.fromkeys(names)))
     complete = table.complete_rows(frame, dropna=options.dropna)
     frame = table.plain_copy(frame if complete.all() else frame[complete])
-    counts = _weights(frame, options.weights) > 0
+    counts = table.weights_in(frame, options.weights) > 0
     if not counts.any():
         raise DataError(f"Every weight in {options.weights!r} is zero, which leaves no rows.")
     return UsedData(
@@ -122,7 +142,7 @@ def take_data(options: Options, data: Any) -> UsedData:
 
 def specify(options: Options, data: UsedData) -> Specification:
     formula, family = options.formula, options.family
-    weights = _weights(data.frame, options.weights)
+    weights = table.weights_in(data.frame, options.weights)
     rows = FrameEvaluator(data.frame, {}, weights)
     design = learn_design(formula, rows, options.reference, family.extras)
     given = given_priors(options.priors, design, family)
@@ -170,20 +190,6 @@ def specify(options: Options, data: UsedData) -> Specification:
         locations=locations,
         units=units,
     )
-
-
-def _weights(frame: pd.DataFrame, name: str | None) -> Floats:
-    if name is None:
-        return np.ones(len(frame))
-    if frame[name].dtype == "category":
-        raise DataError(f"The weights {name!r} must be numbers, not labels.")
-    weights = frame[name].to_numpy(dtype=float)
-    if (weights < 0).any():
-        raise DataError(
-            f"Weights count how often each row occurred, but {name!r} is negative in "
-            f"{table.name_rows(frame.index, weights < 0)}."
-        )
-    return weights
 
 
 def _offset(formula: Formula, rows: FrameEvaluator) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from formulaic.transforms import basis_spline, cyclic_cubic_spline, natural_cubic_spline
 
-from ..arrays import Floats, weighted_mean, weighted_quantiles, weighted_sd
+from ..arrays import Floats, weighted_mean, weighted_quantiles, weighted_sample_sd
 from ..errors import DataError, FormulaError
 from ..table.columns import name_rows, no_such_level
 from .expression import (
@@ -37,9 +37,7 @@ def _center(x: Floats, weights: Floats, state: State) -> Floats:
 
 def _scale(x: Floats, weights: Floats, state: State) -> Floats:
     if not state:
-        count = weights.sum()
-        sd = weighted_sd(x, weights) * (np.sqrt(count / (count - 1)) if count > 1 else 1)
-        state.update(mean=weighted_mean(x, weights), sd=float(sd) or 1.0)
+        state.update(mean=weighted_mean(x, weights), sd=weighted_sample_sd(x, weights) or 1.0)
     return (x - state["mean"]) / state["sd"]
 
 
@@ -207,14 +205,17 @@ class FrameEvaluator(Evaluator):
         if function == "I":
             return self.value(only_argument(node))
         if function in TRANSFORMS:
-            options = options_of(node)
-            x = self.numbers(node.args[0])
-            state = self.states.setdefault(key_of(node), {})
-            try:
-                return TRANSFORMS[function](x, self.weights, state, **options)
-            except (TypeError, ValueError) as error:
-                reason = str(error).rstrip(".")
-                raise FormulaError(f"Cannot compute {label_of(node)}: {reason}.") from error
+            options_of(node)  # refuses a call with no argument
+            return self.transform(node, self.numbers(node.args[0]))
         if function in ELEMENTWISE:
             return super().call(node)
         raise FormulaError(f"{label_of(node)} cannot be used there, only as a term of its own.")
+
+    def transform(self, call: ast.Call, x: Floats) -> Floats:
+        """The call's transform, with `x` as the value of its first argument."""
+        options, state = options_of(call), self.states.setdefault(key_of(call), {})
+        try:
+            return TRANSFORMS[str(function_of(call))](x, self.weights, state, **options)
+        except (TypeError, ValueError) as error:
+            reason = str(error).rstrip(".")
+            raise FormulaError(f"Cannot compute {label_of(call)}: {reason}.") from error

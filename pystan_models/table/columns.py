@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Flags
+from ..arrays import Flags, Floats
 from ..errors import DataError, choices, counted, listing
 from .read import read_table
 
@@ -61,7 +61,47 @@ def _from_polars(column: Any) -> Any:
     return pd.array(column.to_list()) if column.null_count() else column.to_numpy()
 
 
-def complete_rows(frame: pd.DataFrame, *, dropna: bool) -> Flags:
+def new_rows(frame: Any, names: Sequence[str]) -> pd.DataFrame:
+    """A plain copy of the named columns of rows to predict for, none of which may be dropped."""
+    chosen = select(frame, names)
+    complete_rows(chosen, dropna=False, cure="edit the data")
+    return plain_copy(chosen)
+
+
+def beside_rows(name: str, values: Any, index: pd.Index) -> Any:
+    """An argument with a value for each row, as a plain column. A Series is matched by label."""
+    if isinstance(values, pd.Series) and not values.index.equals(index):
+        if not (values.index.is_unique and index.isin(values.index).all()):
+            raise DataError(
+                f"The labels of the Series in {name} do not match the rows'. To match them by "
+                "position, pass its .to_numpy()."
+            )
+        values = values.reindex(index)
+    if np.shape(values) != (len(index),):
+        raise DataError(
+            f"{name} must be a column's name, or have one value for each of {len(index):,} rows."
+        )
+    column = values.array if isinstance(values, pd.Series) else pd.Series(values).array
+    return new_rows(pd.DataFrame({name: column}, index), [name])[name].array
+
+
+def weights_in(frame: pd.DataFrame, name: str | None) -> Floats:
+    if name is None:
+        return np.ones(len(frame))
+    if frame[name].dtype == "category":
+        raise DataError(f"The weights {name!r} must be numbers, not labels.")
+    weights = frame[name].to_numpy(dtype=float)
+    if (weights < 0).any():
+        raise DataError(
+            f"Weights count how often each row occurred, but {name!r} is negative in "
+            f"{name_rows(frame.index, weights < 0)}."
+        )
+    return weights
+
+
+def complete_rows(
+    frame: pd.DataFrame, *, dropna: bool, cure: str = "pass dropna=True (--dropna)"
+) -> Flags:
     """Which rows have no missing value. Any that has one is an error, unless `dropna`."""
     missing = {name: _is_missing(column) for name, column in frame.items()}
     counts = ", ".join(f"{name!r}: {gaps.sum():,}" for name, gaps in missing.items() if gaps.any())
@@ -72,7 +112,7 @@ def complete_rows(frame: pd.DataFrame, *, dropna: bool) -> Flags:
         raise DataError(f"No row is complete. Missing values per column: {counts}.")
     if not dropna:
         raise DataError(
-            f"Missing values per column: {counts}. Fill them in, or pass dropna=True (--dropna) "
+            f"Missing values per column: {counts}. Fill them in, or {cure} "
             f"to leave out {counted(int((~complete).sum()), 'row')} of {len(frame):,}."
         )
     return complete

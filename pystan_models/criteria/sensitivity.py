@@ -1,0 +1,64 @@
+"""Prior and likelihood sensitivity by power-scaling (Kallioinen et al., 2024), through ArviZ."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..fit import per_row
+from ..posterior.draws import Draws
+from ..spec.specification import Specification
+from .scores import require_posterior
+
+THRESHOLD = 0.05
+_POWERS = (0.99, 1.01)
+_FEWEST_DRAWS = 100
+
+
+def power_scaling(spec: Specification, draws: Draws) -> pd.DataFrame:
+    require_posterior(draws, "Power-scaling", _FEWEST_DRAWS)
+    free = [place for place, name in enumerate(draws.names) if name not in draws.constants]
+    values = np.moveaxis(draws.values[..., free], -1, 0)
+    prior = _sensitivity(values, log_prior(spec, draws))
+    likelihood = _sensitivity(values, _log_likelihood(spec, draws))
+    verdict = np.where(
+        likelihood < THRESHOLD, "strong prior, weak likelihood", "prior-data conflict"
+    )
+    table = pd.DataFrame(
+        {
+            "prior": prior,
+            "likelihood": likelihood,
+            "diagnosis": np.where(prior < THRESHOLD, "", verdict),
+        },
+        pd.Index([draws.names[place] for place in free], name="parameter"),
+    )
+    table.attrs["simulated"] = spec.data.is_simulated
+    return table
+
+
+def log_prior(spec: Specification, draws: Draws) -> Floats:
+    """In each draw, up to a constant. A default prior is on the centred coefficient."""
+    centred = dict(zip(spec.design.names, per_row.coefficients(draws), strict=False))
+    total = np.zeros(len(draws.flat))
+    for name, reported in zip(draws.names, draws.flat.T, strict=True):
+        values = centred.get(name, reported) if name in spec.defaulted else reported
+        total += spec.priors[name].log_density(values)
+    return total
+
+
+def _log_likelihood(spec: Specification, draws: Draws) -> Floats:
+    rows, about_locations = spec.fewest_rows, replace(draws, centred=draws.centred - spec.locations)
+    chunks = per_row.log_likelihoods(spec, rows, about_locations)
+    return sum((rows.weights[part] @ log_lik for part, log_lik in chunks), start=np.zeros(1))
+
+
+def _sensitivity(values: Floats, log_density: Floats) -> Floats:
+    """For parameters x chains x draws, how far a power of the density moves each."""
+    from arviz_stats.base.array import array_stats  # slow to import
+
+    if not np.ptp(log_density):  # uniform priors
+        return np.zeros(len(values))
+    by_chain = log_density.reshape(values.shape[1:])
+    below, above = [np.exp(array_stats.power_scale_lw(by_chain, a, axis=(0, 1))) for a in _POWERS]
+    return np.array([array_stats.power_scale_sense(one, below, above, *_POWERS) for one in values])

@@ -1,0 +1,1 @@
+"""Predictions, comparisons and slopes: grid, predict, average within each draw, contrast."""

@@ -1,0 +1,134 @@
+"""The rows that an effect is asked about: observed, new, or a grid."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import arguments
+from ..arrays import Floats
+from ..errors import ArgumentError, DataError, listing
+from ..spec.specification import Specification
+from ..table import columns as table
+from .predictors import MAX_GRID, Predictor, with_values
+
+
+@dataclass(frozen=True)
+class Where:
+    """The arguments that the three verbs share, as the user gave them."""
+
+    conditional: Any = None
+    newdata: Any = None
+    average_by: Any = None
+    others: str = "typical"
+    average_weights: Any = None
+
+
+@dataclass(frozen=True)
+class Population:
+    """Each cell's values set in every row."""
+
+    cells: pd.DataFrame  # one cell with no columns, unless a grid is set in observed rows
+    rows: pd.DataFrame
+    weights: Floats
+    counts: Floats  # how many people each row stands for
+    by: list[str] | None  # the columns to average within; None keeps each row apart
+    grid: list[str]
+    is_grid: bool  # whether the rows are the grid's cells, with the other predictors held
+    held: dict[str, Any]
+
+
+def population(spec: Specification, where: Where, focal: Collection[str] = ()) -> Population:
+    """`focal` holds the predictors that the question itself sets, which the rows need not have."""
+    others = arguments.one_of("others", where.others, ("typical", "observed"))
+    by = average_by_of(where.average_by)
+    grid = _grid(spec, where.conditional)
+    set_here = [*map(str, grid), *focal]
+    predictors = [name for name in spec.options.formula.predictor_columns if name not in set_here]
+    is_typical = where.conditional is not None and others == "typical"
+
+    named = [*(by or ()), *filter(lambda w: isinstance(w, str), [where.average_weights])]
+    named = [name for name in named if name not in grid]
+    if is_typical and named:
+        raise ArgumentError(
+            f"{named[0]!r} is not in the grid. Add it to conditional, or pass others='observed' "
+            "to average over the observed rows."
+        )
+    rows = _rows(spec, where.newdata, predictors + named, optional=focal)
+    counts = table.weights_in(rows, spec.options.weights if spec.options.weights in rows else None)
+
+    held = {}
+    if is_typical:
+        held = {name: _typical(Predictor(spec, name), rows, counts) for name in predictors}
+        rows, counts = grid.copy(), np.ones(len(grid))
+        for name, value in held.items():
+            rows[name] = Predictor(spec, name).as_column([value]).repeat(len(grid))
+    elif where.conditional is not None and by is None:
+        by = list(grid.columns)
+    weights = counts if where.average_weights is None else _weights(where.average_weights, rows, by)
+    cells = pd.DataFrame(index=[0]) if is_typical else grid
+    return Population(cells, rows, weights, counts, by, list(grid.columns), is_typical, held)
+
+
+def average_by_of(argument: Any) -> list[str] | None:
+    if argument is None or argument is False:
+        return None
+    if argument is True or (isinstance(argument, str) and argument == "all"):
+        return []
+    return arguments.names("average_by", argument)
+
+
+def _grid(spec: Specification, conditional: Any) -> pd.DataFrame:
+    """Every combination, with the first key varying slowest."""
+    pairs = with_values(spec, "conditional", {} if conditional is None else conditional)
+    axes = {}
+    for place, (predictor, values) in enumerate(pairs):
+        if values is not None:
+            values = predictor.checked(values)
+        else:
+            values = predictor.a_few() if place else predictor.across_range()
+        axes[predictor.name] = predictor.as_column(values)
+    size = prod(map(len, axes.values()))
+    if size > MAX_GRID:
+        raise ArgumentError(
+            f"The grid of {listing(axes)} has {size:,} cells; the limit is {MAX_GRID:,}. "
+            "Give fewer values."
+        )
+    grid, period = pd.DataFrame(index=pd.RangeIndex(size)), size
+    for name, values in axes.items():
+        period //= len(values)
+        grid[name] = values.take(np.arange(size) // period % len(values))
+    return grid
+
+
+def _rows(
+    spec: Specification, newdata: Any, needed: Sequence[str], optional: Collection[str]
+) -> pd.DataFrame:
+    if newdata is None:
+        for name in needed:
+            spec.data.column(name, cure="pass your data as newdata=")
+        return spec.data.frame
+    source = table.as_frame(newdata, spec.options.formula.factor_columns)
+    present = [n for n in table.column_names(source) if n in (*optional, spec.options.weights)]
+    return table.new_rows(source, list(dict.fromkeys([*needed, *present])))
+
+
+def _typical(predictor: Predictor, rows: pd.DataFrame, counts: Floats) -> Any:
+    if not counts.any():
+        raise DataError("Every row of newdata has zero weight, so none is typical.")
+    return predictor.typical(rows, counts)
+
+
+def _weights(argument: Any, rows: pd.DataFrame, by: list[str] | None) -> Floats:
+    if by is None:
+        raise ArgumentError("average_weights needs an average: pass average_by too.")
+    if isinstance(argument, str):
+        if argument not in rows:
+            raise table.no_such_column(argument, list(rows.columns))
+        return table.weights_in(rows, argument)
+    name = "average_weights"
+    column = table.beside_rows(name, argument, rows.index)
+    return table.weights_in(pd.DataFrame({name: column}, rows.index), name)

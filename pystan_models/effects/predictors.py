@@ -1,0 +1,142 @@
+"""A model's predictors as users think of them: a number, or a set of levels."""
+
+import ast
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from operator import length_hint
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arguments import names
+from ..arrays import Floats, weighted_mean
+from ..errors import ArgumentError, choices
+from ..spec.codings import (
+    Request,
+    as_codes,
+    find_level,
+    level_codes,
+    levels_of,
+    request_of,
+    source_of,
+)
+from ..spec.specification import Specification
+from ..spec.transforms import FrameEvaluator
+
+MAX_GRID = 1_000_000
+POINTS_IN_RANGE = 50
+
+
+@dataclass(frozen=True)
+class Predictor:
+    spec: Specification
+    name: str
+
+    def __post_init__(self) -> None:
+        known = self.spec.options.formula.predictor_columns
+        if self.name not in known:
+            cure = choices(self.name, known, "predictors") if known else "It has none."
+            raise ArgumentError(f"{self.name!r} is not a predictor in the model. {cure}")
+
+    @property
+    def column(self) -> pd.Series:
+        return self.spec.data.frame[self.name]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return self.numbers_in(self.spec.data.frame)
+
+    def numbers_in(self, rows: pd.DataFrame) -> Floats:
+        return FrameEvaluator(rows, {}).numbers(ast.Name(self.name))
+
+    @cached_property
+    def _request(self) -> Request | None:
+        """What the formula says of it, if it makes a factor of it."""
+        for term in self.spec.options.formula.terms:
+            for factor in term:
+                source = source_of(factor)
+                if source is not factor and isinstance(source, ast.Name) and source.id == self.name:
+                    return request_of(factor)
+        return None
+
+    @property
+    def is_factor(self) -> bool:
+        return self._request is not None or self.column.dtype in ("category", bool)
+
+    @cached_property
+    def levels(self) -> list[Hashable] | None:
+        """None for a number. A column of 0 and 1 has two levels."""
+        if not self.is_factor:
+            is_one = self.numbers == 1
+            return [0, 1] if is_one.any() and (is_one | (self.numbers == 0)).all() else None
+        levels = as_codes(levels_of(self.column))
+        order = self._request.order if self._request else None
+        return levels if order is None else sorted(levels, key=order.index)
+
+    @property
+    def reference(self) -> Hashable:
+        request = self._request or Request()
+        in_formula = request.omitted if request.coding == "treatment" else None
+        named = [self.spec.options.reference.get(self.name), in_formula, *(self.levels or ())]
+        return self.checked(next(level for level in named if level is not None))[0]
+
+    def checked(self, values: Any) -> list[Any]:
+        """One or several values from the user, without repeats."""
+        if pd.api.types.is_list_like(values) and length_hint(values) > MAX_GRID:
+            raise ArgumentError(f"{self.name!r} may be given {MAX_GRID:,} values at most.")
+        values = np.array(list(values) if pd.api.types.is_list_like(values) else [values], object)
+        if values.ndim != 1 or not len(values):
+            raise ArgumentError(f"Give {self.name!r} a value or a flat list of values.")
+        if self.is_factor and (levels := self.levels):
+            return list(dict.fromkeys(levels[find_level(v, levels, self.name)] for v in values))
+        for value in values:
+            if not isinstance(value, Real | np.bool_) or not np.isfinite(float(value)):
+                raise ArgumentError(f"{self.name!r} needs finite numbers, not {value!r}.")
+        return list(dict.fromkeys(v if isinstance(v, int) else float(v) for v in values))
+
+    def as_column(self, values: list[Any]) -> Any:
+        """Checked values, in the form that the formula's expressions expect."""
+        if self.column.dtype == "category":
+            return pd.Categorical(values, list(dict.fromkeys(values)))
+        return np.array(values)
+
+    def typical(self, rows: pd.DataFrame, weights: Floats) -> Any:
+        """The mean of some rows, or their commonest level."""
+        if self.levels is None:
+            return weighted_mean(self.numbers_in(rows), weights)
+        codes = level_codes(rows[self.name], self.levels, self.name)
+        return self.levels[np.bincount(codes, weights).argmax()]
+
+    def across_range(self) -> list[Any]:
+        if self.levels is not None:
+            return self.levels
+        return self.checked(np.linspace(self.numbers.min(), self.numbers.max(), POINTS_IN_RANGE))
+
+    def a_few(self, count: int = 3) -> list[Any]:
+        """Its levels, or observed values spread evenly from its 10th to its 90th percentile."""
+        if self.levels is not None:
+            return self.levels
+        distinct = np.unique(self.numbers)
+        if len(distinct) <= count:
+            return distinct.tolist()
+        shares = np.linspace(0.1, 0.9, count) if count > 1 else np.array([0.5])
+        weights = self.spec.rows.weights
+        values = np.quantile(self.numbers, shares, weights=weights, method="inverted_cdf")
+        if len(set(values)) < count:  # many rows share a value
+            values = distinct[np.linspace(0, len(distinct) - 1, count).round().astype(int)]
+        return values.tolist()
+
+
+def with_values(spec: Specification, name: str, argument: Any) -> list[tuple[Predictor, Any]]:
+    """A name, a list of names or a dict, as each predictor and its values or None."""
+    if not isinstance(argument, Mapping):
+        if not isinstance(argument, str | list | tuple):
+            raise ArgumentError(
+                f"{name} must be a predictor's name, a list of names, or a dict of their values, "
+                f"not a {type(argument).__name__}. Whole rows go in newdata=."
+            )
+        argument = dict.fromkeys(names(name, argument))
+    return [(Predictor(spec, key), values) for key, values in argument.items()]

@@ -1,0 +1,205 @@
+"""Predictions, comparisons and slopes, as questions put to one population."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import arguments
+from ..arrays import Floats
+from ..errors import ArgumentError
+from ..fit.quantities import MOST_HELD, Observed, Origin, Quantities, Values, unused_name
+from .averaging import averages
+from .comparing import Comparison, comparison_of, refuse_undefined
+from .layout import Layout, layout
+from .pairs import Setting, pairs_of
+from .population import Population, Where, average_by_of, population
+from .predictors import Predictor, with_values
+from .targets import Target, with_column
+
+_SLOPE_TITLES = {
+    "dydx": "Slope of {}",
+    "eyex": "Elasticity of {}",
+    "eydx": "Relative change in {} per unit",
+    "dyex": "Change in {} per relative change",
+}
+
+
+@dataclass(frozen=True)
+class _Question:
+    """One run of results, with a row for each in its layout."""
+
+    people: Population
+    layout: Layout
+    blocks: Callable[[], Iterator[Floats]]
+    term: str = ""
+    contrast: str = ""
+    at: dict[str, Any] = field(default_factory=dict)  # the focal value, if it has a column
+
+
+def predictions(target: Target, where: Where) -> Quantities:
+    people, rows = _ask(target, where)
+    question = _Question(people, rows, lambda: averages(rows, target.level(_unchanged)))
+    result, spec = _answer(target, [question], target.title, null=None), target.spec
+    if not target.is_outcome or spec.data.missing_outcome:
+        return result
+    outcome = target.transformed(spec.rows.y)
+    return replace(result, observed=Observed(spec.data.frame, outcome, spec.rows.weights))
+
+
+def comparisons(target: Target, where: Where, contrast: Any, comparison: Any) -> Quantities:
+    how = comparison_of(comparison)
+    questions = [
+        question
+        for predictor, request in _focal(target, "contrast", contrast)
+        for question in _compare(target, where, predictor, request, how)
+    ]
+    return _answer(target, questions, how.title.format(target.title), how.null)
+
+
+def slopes(target: Target, where: Where, wrt: Any, slope: str, eps: float | None) -> Quantities:
+    arguments.one_of("slope", slope, _SLOPE_TITLES)
+    eps = None if eps is None else arguments.positive("eps", eps)
+    focal, difference = _focal(target, "wrt", wrt), comparison_of("diff")
+    questions: list[_Question] = []
+    for predictor, values in focal:
+        if predictor.levels is None:
+            questions += _differentiate(target, where, predictor, values, slope, eps)
+        elif slope == "dydx":
+            questions += _compare(target, where, predictor, values, difference)
+        else:
+            raise ArgumentError(
+                f"{predictor.name!r} has levels, so it has no elasticity. For the relative "
+                f"change between them, use comparisons({predictor.name!r}, comparison='lift')."
+            )
+    if len(focal) > 1:  # a column for one predictor's values would be empty in the others' rows
+        questions = [replace(q, contrast=_with_value(q), at={}) for q in questions]
+    title = _SLOPE_TITLES[slope]
+    if all(predictor.levels is not None for predictor, _ in focal):
+        title = difference.title
+    return _answer(target, questions, title.format(target.title), null=0)
+
+
+def _focal(target: Target, name: str, argument: Any) -> list[tuple[Predictor, Any]]:
+    if not (focal := with_values(target.spec, name, argument)):
+        raise ArgumentError(f"{name} must name at least one predictor.")
+    return focal
+
+
+def _ask(target: Target, where: Where, focal: Sequence[str] = ()) -> tuple[Population, Layout]:
+    people = population(target.spec, where, focal)
+    read = set(target.spec.options.formula.predictor_columns) - set(focal)
+    return people, layout(people, read, has_noise=target.has_noise)
+
+
+def _unchanged(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows
+
+
+def _compare(
+    target: Target, where: Where, predictor: Predictor, request: Any, how: Comparison
+) -> Iterator[_Question]:
+    pairs = pairs_of(predictor, request, how.sign)
+    is_shift = pairs[0].other.is_shift
+    people, rows = _ask(target, where, [] if is_shift else [predictor.name])
+    if not is_shift:
+        _refuse_set_twice(predictor, people)
+
+    # A level is in many pairs, so its averages are kept unless that would take much memory.
+    settings = {setting.value: setting for pair in pairs for setting in pair[:2]}
+    shape = len(rows.labels), len(target.draws.flat)
+    sides = {
+        value: Values(
+            shape, partial(how.side, target, rows, setting, stream), MOST_HELD // len(settings)
+        )
+        for stream, (value, setting) in enumerate(settings.items())
+    }
+    for reference, other, name in pairs:
+        blocks = partial(how.between, sides[reference.value], sides[other.value])
+        yield _Question(people, rows, blocks, predictor.name, name)
+
+
+def _differentiate(
+    target: Target, where: Where, wrt: Predictor, values: Any, kind: str, eps: float | None
+) -> Iterator[_Question]:
+    if values is not None and (by := average_by_of(where.average_by)):  # each value has its own
+        where = replace(where, average_by=[name for name in by if name != wrt.name])
+    people, rows = _ask(target, where, [] if values is None else [wrt.name])
+    if values is not None:
+        _refuse_set_twice(wrt, people)
+    for value in [None] if values is None else wrt.checked(values):
+        change = _unchanged if value is None else Setting(wrt, value)
+        blocks = partial(averages, rows, target.slope(change, wrt, kind, eps))
+        yield _Question(
+            people, rows, blocks, wrt.name, kind, {} if value is None else {wrt.name: value}
+        )
+
+
+def _refuse_set_twice(predictor: Predictor, people: Population) -> None:
+    if predictor.name in people.grid:
+        raise ArgumentError(
+            f"{predictor.name!r} is set both as the variable of interest and by conditional. "
+            "Take it out of conditional."
+        )
+
+
+def _with_value(question: _Question) -> str:
+    return " at ".join([question.contrast, *(f"{value:.15g}" for value in question.at.values())])
+
+
+def _answer(
+    target: Target, questions: list[_Question], title: str, null: float | None
+) -> Quantities:
+    first, spec = questions[0], target.spec
+    people = first.people
+    is_per_row = people.by is None and not people.is_grid
+    labels = pd.concat([_labels(target, q) for q in questions], ignore_index=not is_per_row)
+    keys = [str(name) for name in labels if name not in first.at] + list(first.at)
+    if is_per_row and first.term in keys:
+        keys.insert(0, keys.pop(keys.index(first.term)))
+
+    namers = [unused_name(name, labels) for name in ("term", "contrast") if first.term]
+    sizes = [len(q.layout.labels) for q in questions]
+    for place, name in enumerate(namers):
+        labels.insert(
+            place, name, np.repeat([(q.term, q.contrast)[place] for q in questions], sizes)
+        )
+
+    def blocks() -> Iterator[Floats]:
+        for question in questions:
+            for block in question.blocks():
+                yield refuse_undefined(block, title)
+
+    predictors = spec.options.formula.predictor_columns
+    return Quantities(
+        labels,
+        Values((len(labels), len(target.draws.flat)), blocks),
+        Origin.of(spec, target.draws),
+        title=title,
+        null=null,
+        keys=tuple(keys),
+        namers=tuple(namers),
+        numeric=frozenset(
+            name
+            for name in keys
+            if labels[name].dtype.kind in "if"
+            and (name not in predictors or Predictor(spec, name).levels is None)
+        ),
+        from_data=frozenset(keys) - {*people.grid, *first.at},
+        is_per_row=is_per_row,
+        held={name: value for q in questions for name, value in q.people.held.items()},
+        averaged_over=None if people.by is None else len(people.rows),
+    )
+
+
+def _labels(target: Target, question: _Question) -> pd.DataFrame:
+    people, labels = question.people, question.layout.labels
+    if people.by is None:
+        shown = people.grid if people.is_grid else target.spec.options.formula.predictor_columns
+        labels = people.rows[[name for name in shown if name in people.rows]]
+    for name, value in question.at.items():
+        labels = with_column(labels, name, value)
+    return labels

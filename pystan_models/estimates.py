@@ -1,0 +1,133 @@
+"""Quantities derived from a fit, kept as draws and summarised last."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .effects.contrasts import contrast
+from .errors import counted
+from .fit.display import MOST_ROWS_SHOWN, Page, interval_name, statistics_as_text, value_texts
+from .fit.hypothesis import hypotheses
+from .fit.quantities import Quantities, unused_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Estimates:
+    """One or more quantities, each with a value in every draw."""
+
+    def __init__(self, quantities: Quantities) -> None:
+        self._quantities = quantities
+
+    def summary(self, prob: float = 0.89, interval: str = "eti") -> pd.DataFrame:
+        """The labels, then `estimate` (the mean), `sd`, `lower`, `upper` and `p_positive`.
+
+        A ratio's `p_positive` is the probability that it is above 1. A hypothesis also has
+        `probability`: the share of draws in which its inequality holds.
+        """
+        quantities = self._quantities
+        table = _beside(quantities.labels, quantities.statistics(prob, interval))
+        table.attrs.update(prob=prob, interval=interval, simulated=quantities.origin.simulated)
+        return table
+
+    def draws(self) -> pd.DataFrame:
+        """A row per draw, and a column for each row of the summary."""
+        quantities = self._quantities
+        table = pd.DataFrame(quantities.values.whole().T, columns=quantities.names(), copy=True)
+        table.attrs["simulated"] = quantities.origin.simulated
+        return table
+
+    def contrast(self, column: str) -> "Estimates":
+        """Each later level of `column` less each earlier one, within the other columns.
+
+        Ratios are divided instead. On slopes or comparisons this tests an interaction, and it
+        chains for a three-way one.
+        """
+        return Estimates(contrast(self._quantities, column))
+
+    def hypothesis(self, statement: str | Sequence[str]) -> "Estimates":
+        """Arithmetic on the estimates, named as in `draws()`, or as b1, b2, ... by their rows."""
+        quantities = self._quantities
+        values = quantities.values.whole()
+        known = dict(zip(quantities.names(), values, strict=True))
+        for place, draws in zip(quantities.places(), values, strict=True):
+            known.setdefault(place, draws)
+        return Estimates(hypotheses(statement, known, quantities.origin, "estimate"))
+
+    def plot(
+        self,
+        x: str | None = None,
+        *,
+        color: str | bool | None = None,
+        panel: str | Sequence[str] | bool | None = None,
+        prob: float | Sequence[float] = 0.89,
+        interval: str = "eti",
+        lines: int = 0,
+        bold: bool = False,
+        points: bool | None = None,
+        labels: Any = None,
+        hline: float | Sequence[float] | None = None,
+        ax: Any = None,
+    ) -> "Figure":
+        """Curves against a number, intervals against levels, or else a forest.
+
+        Args:
+            x, color, panel: the columns to map. By default they are the grid's, or those of
+                `average_by`, in order. False leaves colour or panels unused.
+            prob: the probability in the band, or a list for several.
+            interval: "eti" or "hdi".
+            lines: how many draws to show instead of a band; the same ones in every panel.
+            bold: pick out the first of those draws.
+            points: show each panel's observed points; by default, with posterior predictions.
+            labels: name points: True for all, a list of row labels, or a Series of flags or text.
+            hline: reference lines; by default at no effect.
+            ax: axes to draw on, one for each panel.
+        """
+        from .plots.effects import plot_estimates
+        from .plots.marks import style_of
+
+        style = style_of(prob, interval, lines, bold, points, labels, hline)
+        return plot_estimates({"": self._quantities}, style, ax, x=x, color=color, panel=panel)
+
+    def __len__(self) -> int:
+        return len(self._quantities.labels)
+
+    def _page(self) -> Page:
+        quantities, origin = self._quantities, self._quantities.origin
+        shown = quantities.labels.head(MOST_ROWS_SHOWN if len(self) <= MOST_ROWS_SHOWN else 10)
+        labels = shown.astype(object)
+        for name in shown:
+            labels[name] = value_texts(shown[name].tolist())
+        table = _beside(labels, statistics_as_text(quantities.statistics(0.89, "eti", len(shown))))
+
+        notes = []
+        if len(shown) < len(self):
+            notes.append(f"... and {len(self) - len(shown):,} more rows, which summary() gives.")
+        if quantities.averaged_over:
+            notes.append(
+                f"Averaged within each draw, from {counted(quantities.averaged_over, 'row')}."
+            )
+        if quantities.held:
+            held = (f"{name} = {value_texts([v])[0]}" for name, v in quantities.held.items())
+            notes.append(f"Held at typical values: {', '.join(held)}.")
+        against = "; p_positive is against 1" if quantities.is_ratio else ""
+        source = ", from simulated data" if origin.simulated else ""
+        notes.append(f"Means and {interval_name(0.89, 'eti', origin)}s{source}{against}.")
+        return Page([quantities.title], table, notes)
+
+    def __repr__(self) -> str:
+        return self._page().text()
+
+    def _repr_html_(self) -> str:
+        return self._page().html()
+
+
+def _beside(labels: pd.DataFrame, statistics: pd.DataFrame) -> pd.DataFrame:
+    """A predictor called `sd` or `lower` gives way, and gets an underscore."""
+    taken = {*labels, *statistics}
+    table = labels.rename(
+        columns={n: unused_name(n, taken) for n in statistics.columns if n in labels}
+    )
+    return table.assign(**{str(name): column.to_numpy() for name, column in statistics.items()})

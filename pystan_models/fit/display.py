@@ -1,0 +1,85 @@
+"""Tables with a heading and notes, for a terminal and for a notebook."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .quantities import Origin
+
+MOST_ROWS_SHOWN = 40
+_IN_THE_QUANTITYS_UNITS = ("mean", "estimate", "sd", "lower", "upper")
+
+
+@dataclass(frozen=True)
+class Page:
+    heading: Sequence[str]
+    table: pd.DataFrame  # of text
+    notes: Sequence[str]
+
+    def text(self) -> str:
+        table = self.table.to_string(index=self._has_index, index_names=False)
+        return "\n\n".join(filter(None, ["\n".join(self.heading), table, "\n".join(self.notes)]))
+
+    def html(self) -> str:
+        first, *rest = [escape(line) for line in self.heading]
+        heading = "<br>".join([f"<strong>{first}</strong>", *rest])
+        table = self.table.to_html(index=self._has_index, index_names=False, border=0)
+        notes = "<br>".join(map(escape, self.notes))
+        return no_maths(f"<p>{heading}</p>{table}<p><small>{notes}</small></p>")
+
+    @property
+    def _has_index(self) -> bool:
+        return not isinstance(self.table.index, pd.RangeIndex)
+
+
+def no_maths(html: str) -> str:
+    """A notebook would typeset a name such as $x$."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
+
+
+def interval_name(prob: float, interval: str, origin: Origin) -> str:
+    kind = "highest-density " if interval == "hdi" else ""
+    return f"{100 * prob:.10g}% {kind}{'prior ' if origin.prior_only else ''}interval"
+
+
+def value_texts(values: Sequence[Any]) -> list[str]:
+    """Labels as they are, and numbers with the fewest digits that tell them apart."""
+    for digits in range(3, 18):
+        texts = [_rounded(v, digits) if isinstance(v, float) else str(v) for v in values]
+        if len(set(texts)) >= len(set(map(str, values))):
+            break
+    return texts
+
+
+def _rounded(value: float, digits: int) -> str:
+    if math.isnan(value):
+        return ""
+    whole_digits = len(f"{abs(value):.0f}")
+    return f"{value + 0.0:.{max(digits, whole_digits if whole_digits < 16 else 0)}g}"
+
+
+def statistics_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Each row shows the digits that its own sd makes meaningful."""
+    text = table.astype(object)
+    for name in table.columns:
+        if name in _IN_THE_QUANTITYS_UNITS:
+            text[name] = list(map(_to_precision, table[name], table["sd"]))
+        else:
+            pattern = "{:,.0f}" if name.startswith("ess") else "{:.3f}"
+            text[name] = ["" if np.isnan(value) else pattern.format(value) for value in table[name]]
+    return text
+
+
+def _to_precision(value: float, sd: float) -> str:
+    if not 0 < sd < math.inf:
+        return f"{value:.6g}"
+    last_digit = math.floor(math.log10(sd)) - 1
+    if -7 <= last_digit <= 6:
+        return f"{value:.{max(-last_digit, 3 if sd < 10 else 0)}f}"
+    first_digit = math.floor(math.log10(abs(value))) if value else last_digit
+    return f"{value:.{min(max(first_digit - last_digit, 1), 16)}e}"

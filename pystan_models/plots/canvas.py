@@ -1,0 +1,139 @@
+"""Figures, panels, colours and text, made without touching pyplot or its settings."""
+
+import io
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..errors import ArgumentError, counted
+
+MAX_PANELS = 100
+# Okabe and Ito's colour-blind safe palette, less its yellow, which is faint on white.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#555555"
+REFERENCE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9, "zorder": 1}
+_MOST_IN_A_ROW = 4
+_CHARACTERS_PER_INCH = 12
+
+
+class Standalone(Figure):
+    """A figure that pyplot does not keep, so that it is freed with its last reference."""
+
+    def show(self, warn: bool = True) -> None:
+        from matplotlib import pyplot
+
+        pyplot.figure(self)
+        pyplot.show()
+
+    def _repr_png_(self) -> bytes:
+        """A notebook only shows matplotlib's own figures once pyplot has been used."""
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
+
+
+@dataclass(frozen=True)
+class Canvas:
+    axes: list[Axes]
+    n_columns: int
+    is_ours: bool
+
+    def label(self, place: int, *, x: str = "", y: str = "", title: str = "") -> None:
+        """In our own figure, only the panels at the edges get axis labels."""
+        ax = self.axes[place]
+        width, height = inches(ax)
+        if title:
+            ax.set_title(wrapped(title, width), fontsize="medium")
+        if x and (not self.is_ours or place + self.n_columns >= len(self.axes)):
+            ax.xaxis.set_tick_params(labelbottom=True)
+            if (
+                not self.is_ours
+                or place // self.n_columns == (len(self.axes) - 1) // self.n_columns
+            ):
+                ax.set_xlabel(wrapped(x, width))
+        if y and (not self.is_ours or place % self.n_columns == 0):
+            ax.set_ylabel(wrapped(y, height))
+
+    def finish(self, legend: Sequence[tuple[Artist, str]], *, simulated: bool) -> Figure:
+        figure = self.axes[0].get_figure(root=True)
+        assert figure is not None
+        options: dict[str, Any] = {"frameon": False, "fontsize": "small"}
+        options["title"] = "simulated data" if simulated else None
+        options["handles"] = [handle for handle, _ in legend]
+        options["labels"] = texts = [plain(text) for _, text in legend]
+        if not self.is_ours:
+            if legend or simulated:
+                self.axes[0].legend(**options)
+            return figure
+        for ax in self.axes:
+            ax.spines[["top", "right"]].set_visible(False)
+        if legend or simulated:
+            widest = 0.65 + 0.068 * max(map(len, texts), default=0)
+            across = max(1, int(figure.get_figwidth() / widest))
+            n_lines = math.ceil(max(len(legend), 1) / across)
+            figure.legend(
+                loc="outside lower center", ncols=-(-len(legend) // n_lines) or 1, **options
+            )
+            figure.set_figheight(figure.get_figheight() + 0.2 * (n_lines + simulated))
+        return figure
+
+
+def canvas(
+    ax: Any,
+    count: int,
+    *,
+    n_columns: int | None = None,
+    size: tuple[float, float] | None = None,
+    sharex: bool = False,
+    sharey: bool = False,
+) -> Canvas:
+    """The user's axes, or a new figure. `size` is one panel's, in inches."""
+    if count > MAX_PANELS:
+        raise ArgumentError(
+            f"That would be {count:,} panels; the limit is {MAX_PANELS}. Choose fewer to show."
+        )
+    n_columns = n_columns or math.ceil(count / math.ceil(count / _MOST_IN_A_ROW))
+    if ax is not None:
+        given = list(np.ravel(np.asarray(ax, dtype=object)))
+        if len(given) != count or not all(isinstance(one, Axes) for one in given):
+            raise ArgumentError(
+                f"This plot has {counted(count, 'panel')}, so ax must be that many matplotlib "
+                f"Axes, as from plt.subplots(1, {count})."
+            )
+        return Canvas(given, n_columns, is_ours=False)
+    n_rows = math.ceil(count / n_columns)
+    width, height = size or ((4.8, 3.3) if count == 1 else (2.7, 2.6))
+    figure = Standalone((n_columns * width + 0.5, n_rows * height + 0.3), 130, layout="constrained")
+    grid = figure.subplots(n_rows, n_columns, sharex=sharex, sharey=sharey, squeeze=False)
+    for unused in grid.flat[count:]:
+        unused.remove()
+    return Canvas(list(grid.flat[:count]), n_columns, is_ours=True)
+
+
+def inches(ax: Axes) -> tuple[float, float]:
+    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+
+
+def plain(text: object) -> str:
+    """matplotlib would read text between dollar signs as maths."""
+    return str(text).replace("$", r"\$")
+
+
+def wrapped(text: str, room: float) -> str:
+    """To fit so many inches."""
+    width = max(int(1.1 * room * _CHARACTERS_PER_INCH), 20)
+    return plain("\n".join(textwrap.fill(line, width) for line in text.splitlines()))
+
+
+def colors(count: int, *, ordered: bool = False) -> list[Any]:
+    if count <= (1 if ordered else len(PALETTE)):
+        return list(PALETTE[:count])
+    return [tuple(color) for color in colormaps["viridis"](np.linspace(0.05, 0.7, count))]
