@@ -15,6 +15,7 @@ class Case:
     family: str
     target: float  # the least ratio to the better peer that we accept
     settings: dict[str, tuple[str, ...]]
+    focal: tuple[str, str] = ("x0", "x1")  # the predictors that effects are asked about
     # Normal priors as (mean, sd). `g` is a factor that stands in for the intercept.
     priors: dict[str, tuple[float, float]] = field(
         default_factory=lambda: {"Intercept": (0, 2.5), "*": (0, 2.5)}
@@ -62,6 +63,7 @@ CASES = {
         "bernoulli",
         target=4,
         settings={"bambi": _NUTPIE, "rstanarm": ("glm", "QR")},
+        focal=("arsenic", "educ4"),
     ),
     "gaussian-100k": Case(
         partial(_correlated, binary=False),

@@ -46,3 +46,23 @@ for (seed in job$seeds) {
     sep = ",", row.names = FALSE, col.names = FALSE
   )
 }
+
+if (length(job$verbs)) {
+  suppressPackageStartupMessages(library(marginaleffects))
+  x <- job$focal[1]
+  grid <- setNames(list(seq(1, 5, length.out = 50), 0:2), job$focal)
+  verbs <- list(
+    slope = function() avg_slopes(fit, variables = x),
+    comparison = function() avg_comparisons(fit, variables = setNames(list(1:2), x)),
+    grid = function() predictions(fit, newdata = do.call(datagrid, c(list(model = fit), grid))),
+    loo = function() loo(fit, cores = job$cores),
+    loo_of_matrix = function() loo(log_lik(fit), r_eff = 1, cores = job$cores)
+  )
+  timed <- function(verb) replicate(job$repeats, system.time(verb())[["elapsed"]])
+  seconds <- lapply(verbs[job$verbs], timed)
+  if (!is.null(seconds$loo)) { # whichever of its two ways is faster
+    other <- timed(verbs$loo_of_matrix)
+    if (median(other) < median(seconds$loo)) seconds$loo <- other
+  }
+  jsonlite::write_json(list(seconds = seconds), beside("verbs.json"))
+}

@@ -1,12 +1,14 @@
 """One Python contender on one case, in a process of its own. contender.R is its twin.
 
 Usage: python -m benchmarks.contender JOB.json
-For each seed it writes the seconds taken and the draws, chain by chain, beside the job.
+For each seed it writes the seconds taken and the draws, chain by chain, beside the job. It then
+times the job's verbs on the last fit, and writes their seconds and its own peak memory.
 """
 
 import json
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,8 +16,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# A fit's draws are read after the clock has stopped.
-type Reader = Callable[[], np.ndarray]
+# What can be asked of a fit once the clock has stopped: "draws", and each verb.
+type Reader = dict[str, Callable[[], Any]]
+
+
+def grid_of(job: dict[str, Any]) -> dict[str, Any]:
+    return dict(zip(job["focal"], (np.linspace(1, 5, 50), [0.0, 1.0, 2.0]), strict=True))
 
 
 def ours(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Reader:
@@ -26,10 +32,18 @@ def ours(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Read
         priors["sigma"] = "exponential(1)"
     model = psm.Model(job["formula"], data, family=job["family"], priors=priors)
     fit = model.sample(chains=4, draws=draws, cores=job["cores"], seed=seed)
-    return lambda: fit.draws().to_numpy()
+    x, by = job["focal"]
+    return {
+        "draws": lambda: fit.draws().to_numpy(),
+        "slope": lambda: fit.slopes(x, average_by=True).summary(),
+        "comparison": lambda: fit.comparisons({x: [1, 2]}, average_by=True).summary(),
+        "grid": lambda: fit.predictions(grid_of(job)).summary(),
+        "loo": lambda: fit.loo(r_eff=1).elpd,
+    }
 
 
 def bambi(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Reader:
+    import arviz as az
     import bambi as bmb
 
     formula, given, back = job["formula"], job["priors"], None
@@ -49,7 +63,8 @@ def bambi(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Rea
     }
     if job["family"] == "gaussian":
         priors["sigma"] = bmb.Prior("Exponential", lam=1)
-    tree = bmb.Model(formula, data, family=job["family"], priors=priors).fit(
+    model = bmb.Model(formula, data, family=job["family"], priors=priors)
+    tree = model.fit(
         inference_method="nutpie",
         chains=4,
         draws=draws,
@@ -67,7 +82,19 @@ def bambi(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Rea
             values["b"] = np.hstack([values.pop(f"q{n}") for n in range(len(back))]) @ back.T
         return np.hstack(list(values.values()))
 
-    return read
+    x, interpret = job["focal"][0], bmb.interpret
+    return {
+        "draws": read,
+        "slope": lambda: interpret.slopes(model, tree, x, average_by="all"),
+        "comparison": lambda: interpret.comparisons(model, tree, {x: [1.0, 2.0]}, average_by="all"),
+        "grid": lambda: interpret.predictions(model, tree, grid_of(job)),
+        "loo": lambda: az.loo(model.compute_log_likelihood(tree, inplace=False), reff=1).elpd,
+    }
+
+
+def peak_megabytes() -> float:
+    """Linux's own count for this process. getrusage's would include the parent's."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def main(job_file: Path) -> None:
@@ -80,7 +107,11 @@ def main(job_file: Path) -> None:
         start = time.perf_counter()
         read = fit(job, data, seed, 1000)
         job_file.with_name(f"seconds-{seed}").write_text(str(time.perf_counter() - start))
-        np.savetxt(job_file.with_name(f"draws-{seed}.csv"), read(), delimiter=",")
+        np.savetxt(job_file.with_name(f"draws-{seed}.csv"), read["draws"](), delimiter=",")
+    if job["verbs"]:
+        seconds = {v: timeit.repeat(read[v], number=1, repeat=job["repeats"]) for v in job["verbs"]}
+        result = {"seconds": seconds, "megabytes": peak_megabytes()}
+        job_file.with_name("verbs.json").write_text(json.dumps(result))
 
 
 if __name__ == "__main__":

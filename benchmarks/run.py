@@ -4,12 +4,8 @@ Run it with `make benchmark`, on an otherwise idle machine. It fails if a target
 """
 
 import argparse
-import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,53 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
-from loky import cpu_count
 
-from pystan_models.settings import cache_folder
-from pystan_models.stan_backend import conda_fetch
 from pystan_models.stan_backend.toolchain import ensure_toolchain
 
-from .cases import CASES, Case
+from . import verbs
+from .cases import CASES
+from .jobs import HERE, run_job
 
-HERE = Path(__file__).parent
 SEEDS = 5
-PEER_WARMUP = 400  # nutpie's own default, and shorter than rstanarm's
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-
-def rscript() -> Path:
-    """R with rstanarm, from conda-forge. It is installed into the cache the first time."""
-    prefix = cache_folder("benchmark") / "r"
-    if not (prefix / "installed").exists():
-        print("Installing R and rstanarm from conda-forge", file=sys.stderr)
-        with tempfile.TemporaryDirectory() as downloads:
-            fetch = [sys.executable, "-P", conda_fetch.__file__, prefix, downloads]
-            subprocess.run(
-                [*fetch, "r-rstanarm", "r-jsonlite"], stdout=subprocess.DEVNULL, check=True
-            )
-        (prefix / "installed").touch()
-    return prefix / "bin" / "Rscript"
-
-
-def run_job(case: Case, folder: Path, environment: dict[str, str], **job: Any) -> float:
-    """Run one contender in a new process, and return how long the whole process took."""
-    job |= {"formula": case.formula, "family": case.family, "priors": case.priors}
-    job |= {"data": str(folder / "data.csv"), "cores": min(cpu_count(), 4), "warmup": PEER_WARMUP}
-    (folder / "job.json").write_text(json.dumps(job))
-    command = [sys.executable, "-m", "benchmarks.contender"]
-    if job["contender"] == "rstanarm":
-        command = [rscript(), HERE / "contender.R"]
-    start = time.perf_counter()
-    result = subprocess.run(
-        [*command, folder / "job.json"],
-        cwd=HERE.parent,
-        env=os.environ | ONE_THREAD | environment,
-        capture_output=True,
-        text=True,
-    )
-    if result.returncode:
-        sys.exit(f"{job['contender']} failed:\n{result.stderr}")
-    return time.perf_counter() - start
 
 
 def measure(name: str, contenders: list[str], folder: Path) -> Iterator[dict[str, Any]]:
@@ -131,6 +88,7 @@ def main() -> int:
     parser.add_argument("--cases", nargs="*", choices=CASES, default=list(CASES))
     parser.add_argument("--contenders", nargs="+", choices=everyone, default=everyone)
     parser.add_argument("--no-cold", action="store_true", help="skip the cold starts")
+    parser.add_argument("--no-verbs", action="store_true", help="skip effects and LOO")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
@@ -140,6 +98,8 @@ def main() -> int:
             (HERE / "results").mkdir(exist_ok=True)
             pd.DataFrame(runs).to_csv(HERE / "results" / "runs.csv", index=False)
             is_met = report(pd.DataFrame(runs))
+        if not options.no_verbs:
+            is_met &= verbs.race(options.contenders, folder) & verbs.at_size(folder)
         for contender in [] if options.no_cold else options.contenders:
             print(f"cold start, {contender}: {cold_start(contender, folder):.1f} s")
     return 0 if is_met else 1

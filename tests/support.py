@@ -7,6 +7,9 @@ from arviz_stats.base import array_stats
 from cmdstanpy import CmdStanModel
 from scipy import special, stats
 
+import pystan_models as psm
+from pystan_models.posterior.convergence import diagnose
+from pystan_models.posterior.draws import Draws, Run
 from pystan_models.stan_backend.executables import executable_for
 from pystan_models.stan_backend.toolchain import ensure_toolchain
 
@@ -86,3 +89,19 @@ def scipy_log_lik(family, link, y, eta, sigma=None, nu=None):
 
 def cmdstanpy_model(code, *, tuned):
     return CmdStanModel(exe_file=executable_for(code, ensure_toolchain(), tuned=tuned))
+
+
+def fit_with(model, draws):
+    """A fit whose draws are given: a frame with a column for each parameter."""
+    spec, values = model.spec, draws[list(model.priors)].to_numpy(dtype=float)
+    coefficients = values[:, : len(spec.design.names)]
+    centred = np.linalg.solve(spec.centring.to_reported, coefficients.T).T
+    run = Run("quap", prior_only=False, seed=1)
+    made = Draws(tuple(model.priors), values[None], centred[None], frozenset(), {}, run)
+    return psm.Fit(model, made, diagnose(made))
+
+
+def linear_predictor(fit, rows):
+    """Draws x rows, from the reported coefficients. It leaves out any offset."""
+    matrix = fit.model.design_matrix(rows)
+    return fit.draws()[matrix.columns].to_numpy() @ matrix.to_numpy().T

@@ -4,7 +4,8 @@ Gelman and Hill's wells. The exact posteriors come from numerical integration of
 
 import numpy as np
 import pytest
-from support import assert_moments, assert_share, chains_of
+from arviz_stats.base import array_stats
+from support import LIMIT, assert_moments, assert_share, chains_of, moments
 
 import pystan_models as psm
 
@@ -66,12 +67,16 @@ def test_the_vague_priors_share_of_extreme_slopes(request):
     assert_share(np.abs(chains_of(fit, R)) > 0.6, 0.5485)
 
 
-def test_wells():
+@pytest.fixture(scope="module")
+def wells_fit():
     priors = {"Intercept": "normal(0, 2.5)", "*": "normal(0, 2.5)"}
     formula, wells = "switch ~ (dist100 + arsenic) * educ4", psm.datasets.load("wells")
-    fit = psm.Model(formula, wells, family="bernoulli", priors=priors).sample(seed=1)
-    for parameter, (mean, sd) in zip(fit.draws(), WELLS, strict=True):
-        assert_moments(chains_of(fit, parameter), mean, sd, rounding=5e-4)
+    return psm.Model(formula, wells, family="bernoulli", priors=priors).sample(seed=1)
+
+
+def test_wells(wells_fit):
+    for parameter, (mean, sd) in zip(wells_fit.draws(), WELLS, strict=True):
+        assert_moments(chains_of(wells_fit, parameter), mean, sd, rounding=5e-4)
 
 
 def test_wells_with_education_as_levels_warns_of_collinearity():
@@ -80,3 +85,70 @@ def test_wells_with_education_as_levels_warns_of_collinearity():
         model = psm.Model(formula, wells, family="bernoulli", priors={"*": "normal(0, 2.5)"})
     assert "collinear" in str(caught[0].message)
     assert len(model.priors) == 54
+
+
+WELLS_SLOPES = {
+    "dydx": (0.1111, 0.0970, 0.1254),
+    "eyex": (0.289, 0.253, 0.326),
+    "eydx": (0.206, 0.177, 0.236),
+    "dyex": (0.167, 0.148, 0.187),
+}
+
+
+def assert_quantile(chains, share, expected, rounding):
+    error = float(array_stats.mcse(chains, method="quantile", prob=share))
+    assert abs(np.quantile(chains, share) - expected) <= LIMIT * error + rounding
+
+
+@pytest.mark.parametrize("slope", WELLS_SLOPES)
+def test_wells_average_slope_and_elasticities(wells_fit, slope):
+    mean, lower, upper = WELLS_SLOPES[slope]
+    rounding = 5e-5 if slope == "dydx" else 5e-4
+    found = wells_fit.slopes("arsenic", slope=slope, average_by=True)
+    chains = found.draws().to_numpy().reshape(4, -1)
+    assert abs(chains.mean() - mean) <= LIMIT * moments(chains)[1][0] + rounding
+    assert_quantile(chains, 0.055, lower, rounding)
+    assert_quantile(chains, 0.945, upper, rounding)
+
+
+def test_the_continents_contrast(request):
+    fit = textbook_model(request, "m8.2").quap(seed=1)
+    at_mean = fit.predictions({"continent": ["other", "Africa"], "rugged_std": 0.215})
+    for found in (
+        at_mean.contrast("continent"),
+        fit.comparisons({"continent": ["other", "Africa"]}, average_by=True),
+    ):
+        chains = found.draws().to_numpy().reshape(4, -1)
+        assert_quantile(chains, 0.055, -0.199, rounding=5e-4)
+        assert_quantile(chains, 0.945, -0.138, rounding=5e-4)
+
+
+# score, se, diff, dse, p and weight. They came from 1,000 draws, so are good to about 1.
+TABLES = {
+    "waic": {"m8.2": (-252.3, 15.3, 0, 0, 4.3, 1), "m8.1": (-188.8, 13.3, 63.5, 15.1, 2.7, 0)},
+    "loo": {
+        "m8.3": (-259.1, 15.2, 0, 0, 5.2, 0.97),
+        "m8.2": (-252.1, 15.4, 7.1, 6.7, 4.3, 0.03),
+        "m8.1": (-188.6, 13.4, 70.5, 15.5, 2.8, 0),
+    },
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*unreliable")
+@pytest.mark.parametrize("ic", TABLES)
+def test_published_comparisons(request, ic):
+    fits = {name: textbook_model(request, name).quap(seed=1) for name in sorted(TABLES[ic])}
+    table = psm.compare(fits, ic=ic, scale="deviance", method="akaike")
+    assert list(table.index) == list(TABLES[ic])
+    gaps = table[["score", "se", "diff", "dse", "p", "weight"]] - np.array([*TABLES[ic].values()])
+    assert (gaps.abs() <= [1, 0.5, 1, 0.5, 0.5, 0.015]).all(axis=None), table
+
+
+def test_the_robust_model(rugged):
+    right, intercepts = RUGGED["m8.3"]
+    priors = intercepts | {"*": "normal(0, 0.3)", "sigma": "exponential(1)", "nu": "constant(2)"}
+    model = psm.Model(f"log_gdp_std ~ {right}", rugged, family="student", priors=priors)
+    found = model.quap(seed=1).loo()
+    assert found.deviance == pytest.approx(-221.8, abs=1)
+    assert (found.p, 2 * found.se) == pytest.approx((5.8, 18.2), abs=0.5)
+    assert found.pareto_k.max() < 0.5

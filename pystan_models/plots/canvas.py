@@ -12,6 +12,7 @@ from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from ..errors import ArgumentError, counted
 
@@ -20,6 +21,7 @@ MAX_PANELS = 100
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#555555"
 REFERENCE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9, "zorder": 1}
+_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
 _MOST_IN_A_ROW = 4
 _CHARACTERS_PER_INCH = 12
 
@@ -65,24 +67,20 @@ class Canvas:
     def finish(self, legend: Sequence[tuple[Artist, str]], *, simulated: bool) -> Figure:
         figure = self.axes[0].get_figure(root=True)
         assert figure is not None
-        options: dict[str, Any] = {"frameon": False, "fontsize": "small"}
-        options["title"] = "simulated data" if simulated else None
-        options["handles"] = [handle for handle, _ in legend]
-        options["labels"] = texts = [plain(text) for _, text in legend]
-        if not self.is_ours:
-            if legend or simulated:
-                self.axes[0].legend(**options)
-            return figure
-        for ax in self.axes:
-            ax.spines[["top", "right"]].set_visible(False)
-        if legend or simulated:
-            widest = 0.65 + 0.068 * max(map(len, texts), default=0)
-            across = max(1, int(figure.get_figwidth() / widest))
-            n_lines = math.ceil(max(len(legend), 1) / across)
-            figure.legend(
-                loc="outside lower center", ncols=-(-len(legend) // n_lines) or 1, **options
-            )
-            figure.set_figheight(figure.get_figheight() + 0.2 * (n_lines + simulated))
+        if simulated:
+            legend = [*legend, (Line2D([], [], linestyle=""), "simulated data")]
+        handles, texts = [handle for handle, _ in legend], [plain(text) for _, text in legend]
+        if self.is_ours:
+            for ax in self.axes:
+                ax.spines[["top", "right"]].set_visible(False)
+        if legend and self.is_ours:
+            widest = 0.55 + 0.065 * max(map(len, texts))
+            n_lines = math.ceil(len(legend) / max(1, int(figure.get_figwidth() / widest)))
+            across = math.ceil(len(legend) / n_lines)
+            figure.legend(handles, texts, loc="outside lower center", ncols=across, **_LEGEND)
+            figure.set_figheight(figure.get_figheight() + 0.2 * n_lines)
+        elif legend:
+            self.axes[0].legend(handles, texts, **_LEGEND)
         return figure
 
 
