@@ -32,7 +32,7 @@ def ours(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Read
         priors["sigma"] = "exponential(1)"
     model = psm.Model(job["formula"], data, family=job["family"], priors=priors)
     fit = model.sample(chains=4, draws=draws, cores=job["cores"], seed=seed)
-    x, by = job["focal"]
+    x = job["focal"][0]
     return {
         "draws": lambda: fit.draws().to_numpy(),
         "slope": lambda: fit.slopes(x, average_by=True).summary(),

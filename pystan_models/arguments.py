@@ -1,6 +1,7 @@
 """Loose arguments become checked values here, at the door."""
 
 import math
+import reprlib
 import secrets
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from numbers import Integral, Real
@@ -68,7 +69,7 @@ def names(name: str, value: Any) -> list[str]:
     """One name or several, as a list without repeats."""
     several = [value] if isinstance(value, str) else value
     if not isinstance(several, list | tuple) or not all(isinstance(one, str) for one in several):
-        raise ArgumentError(f"{name} must be a name or a list of names, not {value!r}.")
+        raise ArgumentError(f"{name} must be a name or a list of names, not {reprlib.repr(value)}.")
     return list(dict.fromkeys(several))
 
 

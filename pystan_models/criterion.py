@@ -73,7 +73,7 @@ class Criterion:
     def plot(
         self, y: str | None = None, *, labels: Any = None, ax: "Axes | None" = None
     ) -> "Figure":
-        """A point for each row, with the doubtful and the most extreme rows named.
+        """A point for each row, with the doubtful rows named, or else the most extreme.
 
         Args:
             y: "pareto_k" (LOO's default), "p" (the others') or "elpd". For LOO, the last two

@@ -7,9 +7,10 @@ import pandas as pd
 
 from .effects.contrasts import contrast
 from .errors import counted
-from .fit.display import MOST_ROWS_SHOWN, Page, interval_name, statistics_as_text, value_texts
+from .fit.display import MOST_ROWS_SHOWN, Page, interval_name, statistics_as_text
 from .fit.hypothesis import hypotheses
-from .fit.quantities import Quantities, unused_name
+from .fit.labels import settings_text, unused_name, value_texts
+from .fit.quantities import Quantities
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -106,12 +107,12 @@ class Estimates:
         if len(shown) < len(self):
             notes.append(f"... and {len(self) - len(shown):,} more rows, which summary() gives.")
         if quantities.averaged_over:
-            notes.append(
-                f"Averaged within each draw, from {counted(quantities.averaged_over, 'row')}."
+            rows = counted(
+                quantities.averaged_over, "weighted row" if quantities.is_weighted else "row"
             )
+            notes.append(f"Averaged within each draw, from {rows}.")
         if quantities.held:
-            held = (f"{name} = {value_texts([v])[0]}" for name, v in quantities.held.items())
-            notes.append(f"Held at typical values: {', '.join(held)}.")
+            notes.append(f"Held at typical values: {settings_text(quantities.held)}.")
         against = "; p_positive is against 1" if quantities.is_ratio else ""
         source = ", from simulated data" if origin.simulated else ""
         notes.append(f"Means and {interval_name(0.89, 'eti', origin)}s{source}{against}.")

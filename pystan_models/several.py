@@ -59,7 +59,7 @@ def plot_compare(table: pd.DataFrame, *, ax: "Axes | None" = None) -> "Figure":
 def plot_interaction(
     fits: Mapping[Any, Fit] | Sequence[Fit], x: Any, by: Any, **options: Any
 ) -> "Figure":
-    """`Fit.plot_interaction` with a row of panels for each fit, on the first fit's grid."""
+    """`Fit.plot_interaction` with a row of panels for each fit. Only one need use `by`."""
     from .plots.interaction import plot_interaction
 
     named = _by_name(fits, (Fit,))

@@ -99,6 +99,18 @@ def test_folds(d):
     assert_allclose(whole.max(axis=0), d["w"])
 
 
+@pytest.mark.parametrize("kind", [int, float, bool, str, "category"])
+def test_any_kind_of_column_stratifies_or_groups(d, kind):
+    column = d["hit"].astype(kind)
+    spec = psm.Model("y ~ hit", d.assign(hit=column)).spec
+    for values in ("hit", column, column.to_numpy()):
+        counts = pd.crosstab(d["hit"], folds.deal(spec, 5, values, None, 1).of_row)
+        assert (np.ptp(counts.to_numpy(), axis=1) <= 1).all()
+        assert (pd.crosstab(d["hit"], folds.deal(spec, 2, None, values, 1).of_row) > 0).sum(
+            axis=None
+        ) == 2
+
+
 def test_kfold_of_a_table_of_counts_is_near_its_loo():
     table = pd.DataFrame({"g": list("aabb"), "hit": [0, 1, 0, 1], "n": [300, 100, 150, 250]})
     fit = quap("hit ~ g", table, family="bernoulli", weights="n")
@@ -160,7 +172,8 @@ def test_case_24_compare_refuses_other_outcomes(d):
             quap("hit ~ z", halves[1], **binary),
             "not the same",
         ),
-        (*(quap("hit ~ x", h.reset_index(), **binary) for h in halves), "not the same ones"),
+        (*(quap("hit ~ x", h.reset_index(), **binary) for h in halves), "values of 'x' differ"),
+        (quap("z ~ x", d), quap("z ~ x", d.assign(z=d["z"] / 2)), "values of z differ"),
     ]:
         with pytest.raises(psm.DataError, match=message):
             psm.compare({"a": first, "b": second})

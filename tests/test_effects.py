@@ -62,6 +62,7 @@ def test_case_18_slopes_keep_their_labels(d, formula):
         {"average_weights": weights.tolist()},
         {"average_weights": "share", "newdata": d.assign(share=weights)},
         {"average_weights": [1, 8, 1], "conditional": "g"},
+        {"average_weights": {"b": 1, "a": 8, "c": 1}, "conditional": "g"},
     ):
         assert_allclose(only(fit.slopes("x", average_by=True, **options)), by_hand)
 
@@ -111,6 +112,7 @@ def test_case_20_a_0_1_column_has_two_levels(d):
         ("x", ["+1"]),
         ({"x": -2.5}, ["-2.5"]),
         ({"x": [1, -2, 4]}, ["(-2) - 1", "4 - 1", "4 - (-2)"]),
+        ({"x": [2013.731, 2016.512]}, ["2016.51 - 2013.73"]),
         ({"x": [1000.1, 1000.2]}, ["1000.2 - 1000.1"]),
         ("g", ["b - a", "c - a"]),
         ({"g": "c"}, ["c - a"]),
@@ -385,6 +387,52 @@ def test_wide_priors_do_not_break_odds_or_elasticities(d, link):
     assert_allclose(found, ends @ [-1, 1] / 2e-4, rtol=1e-5, atol=1e-9)
 
 
+def test_a_contrast_that_the_model_fixes_is_exact(d):
+    additive = quap("y ~ x + g", d).comparisons("x", average_by="g").contrast("g")
+    assert not additive.draws().any(axis=None)
+    assert "0.000" not in repr(additive)
+    fit = quap("hit ~ x + g", d, family="bernoulli")
+    ratios = fit.comparisons("x", "g", comparison="odds_ratio").contrast("g")
+    assert (ratios.draws() == 1).all(axis=None)
+    assert fit.comparisons("x", "g").contrast("g").draws().all(axis=None)
+    assert "e+00" not in repr(quap("y ~ x + offset(z)", d).comparisons("z", average_by=True))
+
+
+def test_results_name_the_event_and_the_scale(d):
+    fit = quap("hit ~ x", d, family="bernoulli", success=0, weights="w")
+    for target, title in (
+        ("mean", "P(hit = 0)"),
+        ("link", "logit P(hit = 0)"),
+        ("predictive", "hit = 0"),
+    ):
+        text = repr(fit.predictions(average_by=True, target=target))
+        assert text.splitlines()[0] == title
+        assert "120 weighted rows" in text
+    assert repr(quap("log(x) ~ z", d).predictions({}, transform=np.exp)).startswith("median x\n")
+
+
+def test_dividing_by_a_negative_prediction_warns(d):
+    fit = quap("y ~ x * g", d)
+    for ask in (
+        lambda at: fit.comparisons("x", at, comparison="lift"),
+        lambda at: fit.slopes("x", at, slope="eydx"),
+    ):
+        ask({"g": "a"})
+        with pytest.warns(psm.DataWarning, match="negative in some draws"):
+            ask({"g": "b"})
+
+
+def test_dropna_reaches_newdata(d):
+    gappy = d.assign(x=d["x"].mask(d.index < 2))
+    with pytest.raises(psm.DataError, match="edit the data"):
+        quap("y ~ x", d).predictions(newdata=gappy)
+    with pytest.warns(psm.DataWarning):
+        fit = quap("y ~ x", gappy, dropna=True)
+    with pytest.warns(psm.DataWarning, match="2 rows of newdata"):
+        found = fit.predictions(newdata=gappy, average_by="g")
+    assert_allclose(found.draws(), fit.predictions(newdata=d[2:], average_by="g").draws())
+
+
 def test_large_results_are_never_held():
     rng = np.random.default_rng(1)
     data = pd.DataFrame({"x": rng.normal(size=6000), "hit": rng.integers(0, 2, 6000)})
@@ -428,6 +476,8 @@ def test_large_results_are_never_held():
         (lambda f: f.predictions(target="sigma"), "'predictive'"),
         (lambda f: f.predictions(others="mean"), "'typical' or 'observed'"),
         (lambda f: f.predictions(transform="exp"), "must be a function"),
+        (lambda f: f.predictions(transform=lambda v: v / v.max()), "whatever the others are"),
+        (lambda f: f.comparisons("x", comparison=lambda a, b: b.mean() - a), "whatever the others"),
         (lambda f: f.predictions(transform=np.mean), "one number for each"),
         (lambda f: f.predictions(target="link", transform=np.log), "undefined in some draws"),
         (lambda f: f.comparisons({"x": [1, 1]}), "two different values"),

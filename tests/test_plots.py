@@ -11,6 +11,8 @@ import pytest
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy import stats
+from support import LIMIT
 
 import pystan_models as psm
 
@@ -136,12 +138,32 @@ def test_case_21_prob_reaches_every_band_and_label(fit, interval):
     assert legend(forest) == [f"50% {kind}"]
 
 
-def test_case_21_prob_reaches_the_calibration_band(d):
-    fit = psm.Model("hit ~ x", d, family="bernoulli").quap(seed=1)
-    figures = [fit.plot_predictive(prob=prob) for prob in (0.5, 0.99)]
-    narrow, wide = (f.axes[0].collections[0].get_paths()[0].vertices[:, 1].std() for f in figures)
-    assert 2 * narrow < wide
-    assert legend(figures[0])[1].startswith("50% interval")
+@pytest.mark.parametrize("prob", [0.5, 0.9])
+def test_case_21_calibration_pools_equal_predictions_and_takes_prob(prob):
+    counts = pd.DataFrame({"g": list("aabb"), "hit": [0, 1, 0, 1], "n": [3000, 1000, 1000, 3000]})
+    fit = psm.Model("hit ~ g", counts, family="bernoulli", weights="n").quap(seed=1)
+    figure = fit.plot_predictive(prob=prob)
+    x, y = figure.axes[0].lines[-1].get_data()
+    assert_allclose([x, y], [fit.predictions("g").summary()["estimate"], [0.25, 0.75]])
+    # A new share varies by the binomial's variance, and as much again for the parameter's.
+    sd, z = np.sqrt(2 * 0.25 * 0.75 / 4000), stats.norm.ppf((1 + prob) / 2)
+    error = np.sqrt(prob * (1 - prob) / 1000) / stats.norm.pdf(z)
+    widths = np.ptp(np.array(figure.axes[0].collections[0].get_segments())[..., 1], axis=1)
+    assert_allclose(widths / sd, 2 * z, atol=LIMIT * error)
+    assert legend(figure)[1].startswith(f"{prob:.0%} interval")
+
+
+def test_a_pooled_fit_has_a_row_of_the_same_line(d, fit):
+    fits = {"pooled": psm.Model("y ~ x", d).quap(seed=1), "by group": fit}
+    figure = psm.plot_interaction(fits, "x", "g")
+    line = fits["pooled"].predictions("x").summary()[["x", "estimate"]]
+    for ax, level in zip(figure.axes, "abc", strict=False):
+        assert_allclose(curves(ax)[0].get_xydata(), line)
+        assert_allclose(points(ax), d.loc[d["g"] == level, ["x", "y"]])
+    held = f"At z = {d['z'].mean():.3}, w = {d['w'].mean():.3}"
+    assert figure.legends[0].get_title().get_text() == held
+    flat = psm.plot_interaction(fits, "x", "z", show="slopes").axes[0]
+    assert_allclose(curves(flat)[0].get_ydata(), fits["pooled"].draws()["x"].mean())
 
 
 def test_keys_become_axis_colour_and_panel_unless_overridden(fit):
@@ -155,6 +177,10 @@ def test_keys_become_axis_colour_and_panel_unless_overridden(fit):
     figure = found.plot("z", panel="g")
     assert [ax.get_title() for ax in figure.axes] == ["g = c", "g = a"]
     assert_allclose(curves(figure.axes[1])[0].get_ydata(), table[9, "a"])
+
+
+def test_many_values_get_panels_instead_of_colours(fit):
+    assert len(fit.predictions({"x": None, "z": range(8), "g": None}).plot().axes) == 8
 
 
 def test_each_panel_has_its_own_points(d, fit):
@@ -171,6 +197,7 @@ def test_each_panel_has_its_own_points(d, fit):
     at_ticks = points(fit.predictions({"g": ["c", "a"]}).plot().axes[0])
     assert_allclose(at_ticks[at_ticks[:, 0] < 0.5, 1], d.loc[d["g"] == "c", "y"])
     assert not len(points(fit.plot_interaction("x", "g", points=False).axes[0]))
+    assert not len(points(fit.predictions("x", newdata=d[:9]).plot().axes[0]))
 
 
 def test_the_same_draws_are_in_every_panel_of_every_fit(d, fit):
@@ -207,7 +234,9 @@ def test_reference_lines(fit):
     assert heights(fit.predictions("x").plot()) == []
     assert heights(fit.predictions("x").plot(hline=[0.7, 1.3])) == [0.7, 1.3]
     assert heights(fit.slopes("x", "z").plot()) == [0]
-    assert heights(fit.comparisons("z", "x", comparison="ratio").plot()) == [1]
+    assert heights(fit.comparisons("z", {"x": [1, 2, 3], "g": "a"}, comparison="ratio").plot()) == [
+        1
+    ]
 
 
 def test_terms_do_not_share_a_scale(fit):
@@ -261,7 +290,7 @@ def test_estimates_say_what_they_are(d, fit):
     [
         (lambda f: f.predictions("x").plot("z"), "no column 'z'"),
         (lambda f: f.predictions(["x", "g"]).plot(color=False, panel=False), "also differ in 'g'"),
-        (lambda f: f.predictions(average_by=["g", "x"]).plot(), "120 values"),
+        (lambda f: f.predictions(average_by=["g", "x"]).plot(color="x"), "120 values"),
         (lambda f: f.predictions({"g": None, "x": range(101)}).plot(panel="x"), "101 panels"),
         (lambda f: f.predictions("x").plot(prob=89), "between 0 and 1"),
         (lambda f: f.predictions("x").plot(bold=True), "lines=20"),

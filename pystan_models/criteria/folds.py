@@ -61,7 +61,7 @@ def deal(spec: Specification, k: Any, stratify: Any, group: Any, seed: Any) -> F
     return Folds(count, fold[unit], weights, spare, seed)
 
 
-def _values(spec: Specification, name: str, argument: Any) -> Any:
+def _values(spec: Specification, name: str, argument: Any) -> pd.Series:
     if isinstance(argument, str):
-        return spec.data.column(argument, cure=f"pass its values, as in {name}=data[...]").array
+        return spec.data.column(argument, cure=f"pass its values, as in {name}=data[...]")
     return beside_rows(name, argument, spec.data.frame.index)

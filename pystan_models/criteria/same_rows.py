@@ -32,12 +32,13 @@ def matching_rows(first: Outcomes, other: Outcomes, names: tuple[str, str]) -> P
             f"{both} predict different outcomes, {first.name} and {other.name}, and a score "
             f"depends on its outcome's scale. {_CURE}"
         )
+    reason = f"their values of {first.name} differ, as after rescaling or reordering it"
     for order in alike:
         if not np.allclose(first.weights, other.weights[order], rtol=1e-6, atol=0):
             raise DataError(f"{both} weight their rows differently. {_CURE}")
-        if _could_be_same_rows(first, other.predictors.take(order)):
+        if not (reason := _sign_of_other_rows(first, other.predictors.take(order))):
             return order
-    raise DataError(f"{both} have as many rows, but not the same ones in one order. {_CURE}")
+    raise DataError(f"{both} have as many rows, but not the same ones: {reason}. {_CURE}")
 
 
 def _have_same_outcomes(first: Outcomes, other: Outcomes, order: Places) -> bool:
@@ -48,15 +49,18 @@ def _have_same_outcomes(first: Outcomes, other: Outcomes, order: Places) -> bool
     return bool((np.abs(y - theirs) <= 1e-4 * y.std()).all())
 
 
-def _could_be_same_rows(first: Outcomes, theirs: pd.DataFrame) -> bool:
+def _sign_of_other_rows(first: Outcomes, theirs: pd.DataFrame) -> str:
     """Outcomes with few values can agree by chance, so then the rest must not disagree."""
     if len(np.unique(first.values)) > len(first.values) / 2:
-        return True
+        return ""
     ours = first.predictors
     are_numbered = all(_keeps_old_numbers(frame.index) for frame in (ours, theirs))
     if are_numbered and not ours.index.equals(theirs.index):
-        return False
-    return all(_is_recoding(ours[name], theirs[name]) for name in ours if name in theirs)
+        return "their row labels differ"
+    for name in ours:
+        if name in theirs and not _is_recoding(ours[name], theirs[name]):
+            return f"their values of {name!r} differ (if it is another variable, rename it)"
+    return ""
 
 
 def _keeps_old_numbers(index: pd.Index) -> bool:

@@ -14,7 +14,7 @@ from ..fit.quantities import Values
 from .averaging import averages
 from .layout import Layout
 from .pairs import Setting
-from .targets import Target, elementwise
+from .targets import Target, elementwise, warn_of_sign
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Comparison:
 
 
 def _divide(reference: Floats, other: Floats) -> Floats:
+    warn_of_sign(reference)
     with np.errstate(all="ignore"):
         return other / reference
 

@@ -15,6 +15,8 @@ from .comparing import COMPARISONS, refuse_undefined
 from .pairs import operand_texts
 from .predictors import MAX_GRID
 
+_ROUNDING = 1e-11
+
 
 def contrast(quantities: Quantities, column: str) -> Quantities:
     labels = quantities.labels
@@ -52,7 +54,12 @@ def contrast(quantities: Quantities, column: str) -> Quantities:
 
     def blocks() -> Iterator[Floats]:
         for part in per_row.slices(count, values.shape[1]):
-            yield refuse_undefined(how.function(values[low[part]], values[high[part]]), title)
+            earlier, later = values[low[part]], values[high[part]]
+            result = refuse_undefined(how.function(earlier, later), title)
+            if quantities.null is not None:  # effects that the model makes equal differ by rounding
+                gap, size = np.abs(later - earlier).max(axis=1), np.abs(earlier).max(axis=1)
+                result[gap <= _ROUNDING * size] = how.null
+            yield result
 
     keys = [key for key in quantities.keys if key != column]
     return replace(

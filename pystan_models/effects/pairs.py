@@ -10,7 +10,7 @@ import pandas as pd
 from .. import arguments
 from ..arrays import weighted_mean, weighted_quantiles, weighted_sample_sd
 from ..errors import ArgumentError
-from ..fit.display import value_texts
+from ..fit.labels import value_texts
 from .predictors import Predictor
 from .targets import with_column
 

@@ -1,6 +1,6 @@
 """The rows that an effect is asked about: observed, new, or a grid."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -50,8 +50,11 @@ def population(spec: Specification, where: Where, focal: Collection[str] = ()) -
     predictors = [name for name in spec.options.formula.predictor_columns if name not in set_here]
     is_typical = where.conditional is not None and others == "typical"
 
-    named = [*(by or ()), *filter(lambda w: isinstance(w, str), [where.average_weights])]
-    named = [name for name in named if name not in grid]
+    named = [name for name in by or () if name not in grid]
+    if isinstance(where.average_weights, str) and not (
+        is_typical and where.average_weights in grid
+    ):
+        named.append(where.average_weights)
     if is_typical and named:
         raise ArgumentError(
             f"{named[0]!r} is not in the grid. Add it to conditional, or pass others='observed' "
@@ -68,7 +71,13 @@ def population(spec: Specification, where: Where, focal: Collection[str] = ()) -
             rows[name] = Predictor(spec, name).as_column([value]).repeat(len(grid))
     elif where.conditional is not None and by is None:
         by = list(grid.columns)
-    weights = counts if where.average_weights is None else _weights(where.average_weights, rows, by)
+    weights = counts
+    if where.average_weights is not None:
+        if by is None:
+            raise ArgumentError("average_weights needs an average: pass average_by too.")
+        # A grid's cells are known by their values, as in {"a": 0.5, "b": 0.3, "c": 0.2}.
+        labelled = rows.set_index(list(grid), drop=False) if is_typical and grid.size else rows
+        weights = _weights(where.average_weights, labelled)
     cells = pd.DataFrame(index=[0]) if is_typical else grid
     return Population(cells, rows, weights, counts, by, list(grid.columns), is_typical, held)
 
@@ -113,7 +122,8 @@ def _rows(
         return spec.data.frame
     source = table.as_frame(newdata, spec.options.formula.factor_columns)
     present = [n for n in table.column_names(source) if n in (*optional, spec.options.weights)]
-    return table.new_rows(source, list(dict.fromkeys([*needed, *present])))
+    names = list(dict.fromkeys([*needed, *present]))
+    return table.new_rows(source, names, dropna=spec.options.dropna)
 
 
 def _typical(predictor: Predictor, rows: pd.DataFrame, counts: Floats) -> Any:
@@ -122,13 +132,9 @@ def _typical(predictor: Predictor, rows: pd.DataFrame, counts: Floats) -> Any:
     return predictor.typical(rows, counts)
 
 
-def _weights(argument: Any, rows: pd.DataFrame, by: list[str] | None) -> Floats:
-    if by is None:
-        raise ArgumentError("average_weights needs an average: pass average_by too.")
+def _weights(argument: Any, rows: pd.DataFrame) -> Floats:
     if isinstance(argument, str):
-        if argument not in rows:
-            raise table.no_such_column(argument, list(rows.columns))
         return table.weights_in(rows, argument)
     name = "average_weights"
-    column = table.beside_rows(name, argument, rows.index)
-    return table.weights_in(pd.DataFrame({name: column}, rows.index), name)
+    values = pd.Series(argument) if isinstance(argument, Mapping) else argument
+    return table.weights_in(table.beside_rows(name, values, rows.index).to_frame(), name)

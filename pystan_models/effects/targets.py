@@ -10,11 +10,11 @@ import pandas as pd
 
 from .. import arguments
 from ..arrays import Floats, weighted_sd
-from ..errors import ArgumentError
+from ..errors import ArgumentError, DataWarning, warn
 from ..fit import per_row
 from ..posterior.draws import Draws
 from ..spec.derivatives import Derivative, around
-from ..spec.describe import mean_name
+from ..spec.describe import mean_name, outcome_name
 from ..spec.expression import function_of, label_of, only_argument
 from ..spec.links import LINKS, Link
 from ..spec.specification import Specification
@@ -62,13 +62,14 @@ class Target:
         spec, outcome = self.spec, self.spec.options.formula.outcome
         name = mean_name(spec) if self.name in ("mean", "link") else self.name
         if self.has_noise:
-            name = spec.outcome
+            name = outcome_name(spec)
         elif self.name == "link" and not self.is_outcome:
             name = f"{spec.options.link} {name}"
         if self.transform is None:
             return name
         if self.transform is np.exp and function_of(outcome) == "log" and self.is_outcome:
-            return label_of(only_argument(outcome))  # type: ignore[arg-type]
+            unlogged = label_of(only_argument(outcome))  # type: ignore[arg-type]
+            return unlogged if self.has_noise else f"median {unlogged}"
         function = getattr(self.transform, "__name__", "")
         return f"{function}({name})" if function.isidentifier() else f"transformed {name}"
 
@@ -115,6 +116,8 @@ class Target:
             return [scaled] if is_linear else [scaled, self._design(rows), *ends]
 
         def finish(factor: Floats, eta: Floats, *ends: Floats) -> Floats:
+            if is_y_relative and not self.is_probability:
+                warn_of_sign(self._response(eta))
             if not ends and self.transform is None:
                 link = self._link
                 return factor * (link.relative_slope if is_y_relative else link.slope)(eta)
@@ -181,15 +184,32 @@ def with_column(rows: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
 
 
 def elementwise(name: str, function: Callable[..., Any], *arrays: Floats) -> Floats:
-    """A user's function, which must give a number for each number."""
+    """A user's function. One that mixed values would depend on where the chunks fall."""
+
+    def on(part: Any) -> Floats:
+        # Copies, since it may work in place on values that are needed again.
+        return np.asarray(function(*(array[part].copy() for array in arrays)), dtype=float)
+
+    corner = (slice(-1, None),) * arrays[0].ndim
     with np.errstate(all="ignore"):
         try:
-            # Copies, since it may work in place on values that are needed again.
-            result = np.asarray(function(*(array.copy() for array in arrays)), dtype=float)
+            result, alone = on(...), on(corner)
         except (TypeError, ValueError) as error:
             raise ArgumentError(f"{name} must work on NumPy arrays, but: {error}.") from error
-    if result.shape != arrays[0].shape:
+    is_alike = result.shape == arrays[0].shape
+    if not (is_alike and np.allclose(result[corner], alone, rtol=1e-9, atol=0, equal_nan=True)):
         raise ArgumentError(
-            f"{name} must give one number for each that it is given. To average, use average_by."
+            f"{name} must give one number for each that it is given, whatever the others are. "
+            "To average, use average_by."
         )
     return result
+
+
+def warn_of_sign(divisor: Floats) -> None:
+    if divisor.min() < 0:
+        warn(
+            "A relative effect divides by the prediction, which is negative in some draws. Its "
+            "sign may be reversed there, and near zero it has no mean. Use a difference or a "
+            "plain slope, or model the log of the outcome.",
+            DataWarning,
+        )

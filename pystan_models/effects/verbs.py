@@ -11,7 +11,8 @@ import pandas as pd
 from .. import arguments
 from ..arrays import Floats
 from ..errors import ArgumentError
-from ..fit.quantities import MOST_HELD, Observed, Origin, Quantities, Values, unused_name
+from ..fit.labels import unused_name
+from ..fit.quantities import MOST_HELD, Observed, Origin, Quantities, Values
 from .averaging import averages
 from .comparing import Comparison, comparison_of, refuse_undefined
 from .layout import Layout, layout
@@ -47,7 +48,8 @@ def predictions(target: Target, where: Where) -> Quantities:
     if not target.is_outcome or spec.data.missing_outcome:
         return result
     outcome = target.transformed(spec.rows.y)
-    return replace(result, observed=Observed(spec.data.frame, outcome, spec.rows.weights))
+    observed = Observed(spec.data.frame, outcome, spec.rows.weights, where.newdata is None)
+    return replace(result, observed=observed)
 
 
 def comparisons(target: Target, where: Where, contrast: Any, comparison: Any) -> Quantities:
@@ -192,6 +194,7 @@ def _answer(
         is_per_row=is_per_row,
         held={name: value for q in questions for name, value in q.people.held.items()},
         averaged_over=None if people.by is None else len(people.rows),
+        is_weighted=bool(np.ptp(people.weights)),
     )
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,24 +46,15 @@ def interval_name(prob: float, interval: str, origin: Origin) -> str:
     return f"{100 * prob:.10g}% {kind}{'prior ' if origin.prior_only else ''}interval"
 
 
-def value_texts(values: Sequence[Any]) -> list[str]:
-    """Labels as they are, and numbers with the fewest digits that tell them apart."""
-    for digits in range(3, 18):
-        texts = [_rounded(v, digits) if isinstance(v, float) else str(v) for v in values]
-        if len(set(texts)) >= len(set(map(str, values))):
-            break
-    return texts
-
-
-def _rounded(value: float, digits: int) -> str:
-    if math.isnan(value):
-        return ""
-    whole_digits = len(f"{abs(value):.0f}")
-    return f"{value + 0.0:.{max(digits, whole_digits if whole_digits < 16 else 0)}g}"
-
-
 def statistics_as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Each row shows the digits that its own sd makes meaningful."""
+    centre = table["estimate" if "estimate" in table else "mean"]
+    is_fixed = table["sd"] <= 1e-14 * centre.abs()  # by the model, apart from rounding
+    table = table.assign(sd=table["sd"].mask(is_fixed, 0))
+    if "p_positive" in table:  # which for an exact zero would read as certainly negative
+        table["p_positive"] = table["p_positive"].mask(is_fixed)
+    if "probability" in table and table["probability"].isna().all():
+        table = table.drop(columns="probability")
     text = table.astype(object)
     for name in table.columns:
         if name in _IN_THE_QUANTITYS_UNITS:

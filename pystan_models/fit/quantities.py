@@ -15,6 +15,7 @@ from ..posterior.draws import Draws
 from ..spec.priors import parameters_under
 from ..spec.specification import Specification
 from . import per_row
+from .labels import value_texts
 from .summaries import describe_draws
 
 MOST_HELD = 16_000_000
@@ -81,6 +82,7 @@ class Observed:
     frame: pd.DataFrame
     outcome: Floats
     weights: Floats
+    is_subject: bool  # whether the predictions are about these rows, and not about new ones
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ class Quantities:
     is_per_row: bool = False
     held: dict[str, Any] = field(default_factory=dict)  # predictors kept at a typical value
     averaged_over: int | None = None
+    is_weighted: bool = False
     observed: Observed | None = None
     probability: Floats | None = None  # of each hypothesis
 
@@ -144,7 +147,7 @@ class Quantities:
         if self.is_per_row:
             columns = [name for name in columns if name in self.namers and name in self.varying]
         parts = [
-            [f"{name}={value}" if len(columns) > 1 else str(value) for value in self.labels[name]]
+            [f"{name}=" * (len(columns) > 1) + t for t in value_texts(self.labels[name].tolist())]
             for name in columns
         ]
         if self.is_per_row:
@@ -168,9 +171,3 @@ def parameters(spec: Specification, draws: Draws, wanted: Any) -> Quantities:
     values = Values.of(draws.flat[:, [draws.names.index(name) for name in names]].T)
     labels, origin = pd.DataFrame({"parameter": names}), Origin.of(spec, draws)
     return Quantities(labels, values, origin, null=0, namers=("parameter",))
-
-
-def unused_name(name: str, taken: Any) -> str:
-    while name in taken:
-        name += "_"
-    return name

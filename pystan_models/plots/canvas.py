@@ -5,7 +5,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import colormaps
@@ -21,7 +21,6 @@ MAX_PANELS = 100
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#555555"
 REFERENCE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9, "zorder": 1}
-_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
 _MOST_IN_A_ROW = 4
 _CHARACTERS_PER_INCH = 12
 
@@ -52,6 +51,8 @@ class Canvas:
         """In our own figure, only the panels at the edges get axis labels."""
         ax = self.axes[place]
         width, height = inches(ax)
+        if self.is_ours:  # the layout has yet to make room for the tick labels
+            width = min(1.15 * width, 4)
         if title:
             ax.set_title(wrapped(title, width), fontsize="medium")
         if x and (not self.is_ours or place + self.n_columns >= len(self.axes)):
@@ -64,7 +65,9 @@ class Canvas:
         if y and (not self.is_ours or place % self.n_columns == 0):
             ax.set_ylabel(wrapped(y, height))
 
-    def finish(self, legend: Sequence[tuple[Artist, str]], *, simulated: bool) -> Figure:
+    def finish(
+        self, legend: Sequence[tuple[Artist, str]], *, simulated: bool, note: str = ""
+    ) -> Figure:
         figure = self.axes[0].get_figure(root=True)
         assert figure is not None
         if simulated:
@@ -73,15 +76,24 @@ class Canvas:
         if self.is_ours:
             for ax in self.axes:
                 ax.spines[["top", "right"]].set_visible(False)
+            figure.set_figheight(figure.get_figheight() + 0.17 * self._extra_lines())
+        note = wrapped(note, figure.get_figwidth() if self.is_ours else inches(self.axes[0])[0])
+        options: dict[str, Any] = {"title": note, "title_fontsize": "small", "fontsize": "small"}
         if legend and self.is_ours:
             widest = 0.55 + 0.065 * max(map(len, texts))
             n_lines = math.ceil(len(legend) / max(1, int(figure.get_figwidth() / widest)))
-            across = math.ceil(len(legend) / n_lines)
-            figure.legend(handles, texts, loc="outside lower center", ncols=across, **_LEGEND)
-            figure.set_figheight(figure.get_figheight() + 0.2 * n_lines)
+            options |= {"ncols": math.ceil(len(legend) / n_lines), "frameon": False}
+            figure.legend(handles, texts, loc="outside lower center", **options)
+            figure.set_figheight(figure.get_figheight() + 0.2 * (n_lines + len(note.splitlines())))
         elif legend:
-            self.axes[0].legend(handles, texts, **_LEGEND)
+            self.axes[0].legend(handles, texts, edgecolor="none", **options)
         return figure
+
+    def _extra_lines(self) -> int:
+        """Of wrapped titles and labels, which would otherwise squash the panels."""
+        lines = [(ax.get_title() + ax.get_xlabel()).count("\n") for ax in self.axes]
+        starts = range(0, len(lines), self.n_columns)
+        return sum(max(lines[start : start + self.n_columns]) for start in starts)
 
 
 def canvas(
@@ -91,7 +103,7 @@ def canvas(
     n_columns: int | None = None,
     size: tuple[float, float] | None = None,
     sharex: bool = False,
-    sharey: bool = False,
+    sharey: bool | Literal["row"] = False,
 ) -> Canvas:
     """The user's axes, or a new figure. `size` is one panel's, in inches."""
     if count > MAX_PANELS:
@@ -111,6 +123,8 @@ def canvas(
     width, height = size or ((4.8, 3.3) if count == 1 else (2.7, 2.6))
     figure = Standalone((n_columns * width + 0.5, n_rows * height + 0.3), 130, layout="constrained")
     grid = figure.subplots(n_rows, n_columns, sharex=sharex, sharey=sharey, squeeze=False)
+    for one in grid.flat:
+        one.locator_params(axis="x", nbins=6 if width > 3 else 4)
     for unused in grid.flat[count:]:
         unused.remove()
     return Canvas(list(grid.flat[:count]), n_columns, is_ours=True)
@@ -127,7 +141,7 @@ def plain(text: object) -> str:
 
 def wrapped(text: str, room: float) -> str:
     """To fit so many inches."""
-    width = max(int(1.1 * room * _CHARACTERS_PER_INCH), 20)
+    width = max(int(room * _CHARACTERS_PER_INCH), 20)
     return plain("\n".join(textwrap.fill(line, width) for line in text.splitlines()))
 
 

@@ -15,7 +15,7 @@ from .canvas import GREY, PALETTE, REFERENCE_LINE, canvas, wrapped
 from .point_labels import annotate, texts_by_row
 
 _AXIS_NAMES = {"pareto_k": "Pareto k", "p": "penalty of the row", "elpd": "elpd of the row"}
-_FEWEST_NAMED, _MOST_NAMED = 3, 15
+_USUALLY_NAMED, _MOST_NAMED = 3, 15
 
 
 def plot_table(table: Any, ax: Any) -> Figure:
@@ -89,6 +89,6 @@ def _names(scores: Scores, badness: np.ndarray, labels: Any) -> Any:
     texts = texts_by_row(True if labels is None else labels, scores.outcomes.labels)
     if labels is True or not texts.all():
         return texts
-    count = int(np.clip(scores.doubtful.sum(), _FEWEST_NAMED, _MOST_NAMED))
-    worst = np.lexsort((badness, scores.doubtful))[-count:]
+    flagged = scores.doubtful | scores.details.get("refitted", False)
+    worst = np.lexsort((badness, flagged))[-(min(flagged.sum(), _MOST_NAMED) or _USUALLY_NAMED) :]
     return np.where(np.isin(np.arange(len(texts)), worst), texts, "")

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from ..arrays import Floats
 from ..errors import ArgumentError
+from ..fit.labels import settings_text
 from ..fit.quantities import Observed, Quantities
 from .canvas import GREY, REFERENCE_LINE, Canvas, canvas, colors, plain, wrapped
 from .mapping import Mapping, captions, place_observed
@@ -17,6 +18,9 @@ from .marks import Pen, Shown, Style, key, points_key
 from .point_labels import annotate, texts_by_row
 
 _MOST_UPRIGHT_CHARACTERS = 24  # of all the tick labels together, before they go down the side
+_MOST_HELD_NAMED = 5
+_TICK_ROOM = 3.6  # inches, for a label down the side
+_JITTER_SEED = 7_340_911  # unusual, or jitter could repeat the noise in simulated data
 _DODGE = 0.5  # the share of a tick's room over which colours are spread
 
 
@@ -26,14 +30,23 @@ def plot_estimates(
     plots = [_Plot(name, q, Mapping.of(q, x, color, panel), style) for name, q in rows.items()]
     first = plots[0]
     n_panels = len(first.mapping.panel)
+    if any(plot.mapping.x.texts != first.mapping.x.texts for plot in plots):
+        raise ArgumentError(
+            f"The fits have different levels of {first.mapping.x.columns[0]!r}, so they cannot "
+            "share an axis. Give those to show, as in {'g': ['a', 'b']}."
+        )
     same_units = len({q.title for q in rows.values()}) == 1 and not first.has_panel_per_term
+    n_columns = n_panels if len(plots) > 1 and n_panels > 1 else None
+    sharey: Any = same_units
+    if same_units and len({q.origin.prior_only for q in rows.values()}) > 1:
+        sharey = "row" if n_columns else False  # a prior's spread would flatten a posterior
     surface = canvas(
         ax,
         n_panels * len(plots),
-        n_columns=n_panels if len(plots) > 1 and n_panels > 1 else None,
+        n_columns=n_columns,
         size=first.panel_size(n_panels * len(plots)),
         sharex=same_units or not first.is_sideways,
-        sharey=same_units or first.is_sideways,
+        sharey=first.is_sideways or sharey,
     )
     legend: dict[str, Artist] = {}
     names = []
@@ -48,7 +61,17 @@ def plot_estimates(
     for one, points, texts in names:
         annotate(one, points, texts)
     simulated = any(q.origin.simulated for q in rows.values())
-    return surface.finish([(handle, text) for text, handle in legend.items()], simulated=simulated)
+    entries = [(handle, text) for text, handle in legend.items()]
+    return surface.finish(entries, simulated=simulated, note=_held([*rows.values()]))
+
+
+def _held(rows: list[Quantities]) -> str:
+    """Without it, a line that is right for one kind of row looks like a poor fit to them all."""
+    held = {name: value for one in rows for name, value in one.held.items()}
+    is_shared = all(one.held.items() <= held.items() for one in rows)
+    if len(held) > _MOST_HELD_NAMED or not is_shared:
+        return "Other predictors at their mean or commonest level"
+    return f"At {settings_text(held)}" if held else ""
 
 
 @dataclass(frozen=True)
@@ -85,7 +108,7 @@ class _Plot:
         if not (style.points or style.labels is not None):
             is_grid = bool(set(quantities.keys) - quantities.from_data)
             is_usual = style.points is None and is_grid and not quantities.origin.prior_only
-            return data if is_possible and is_usual else None
+            return data if data and data.is_subject and is_possible and is_usual else None
         if not is_possible:
             raise ArgumentError(
                 "Observed points can only be drawn with predictions of the outcome itself, against "
@@ -96,10 +119,12 @@ class _Plot:
     def panel_size(self, count: int) -> tuple[float, float] | None:
         if not self.is_sideways:
             return None
-        ticks, per_tick = self.mapping.x, 0.16 + 0.1 * min(len(self.mapping.color), 8)
-        margin = 0.075 * min(max(map(len, ticks.texts)), 45)
-        width = 3.8 + margin if count == 1 else 2.7 + margin / min(count, 3)
-        return width, 0.8 + len(ticks) * (per_tick if len(ticks) < 100 else 0.16)
+        labels = [wrapped(text, _TICK_ROOM).splitlines() for text in self.mapping.x.texts]
+        margin = 0.08 * max((len(line) for label in labels for line in label), default=0)
+        for_marks = 0.16 + 0.1 * min(len(self.mapping.color), 8) if len(labels) < 100 else 0
+        per_tick = max(for_marks, 0.19 * max(map(len, labels)))
+        width = 4.2 + margin if count == 1 else 2.9 + margin / min(count, 3)
+        return width, 1 + len(labels) * per_tick
 
     def draw(self, axes: list[Axes]) -> list[tuple[Artist, str]]:
         quantities, mapping, style = self.quantities, self.mapping, self.style
@@ -176,7 +201,9 @@ class _Plot:
 
     def _at_ticks(self, tick: np.ndarray, color: np.ndarray, jitter: bool) -> Floats:
         count = len(self.mapping.color)
-        offset = color + (np.random.default_rng(0).uniform(0.2, 0.8, len(tick)) if jitter else 0.5)
+        offset = color + (
+            np.random.default_rng(_JITTER_SEED).uniform(0.2, 0.8, len(tick)) if jitter else 0.5
+        )
         return tick + _DODGE * (offset / count - 0.5)
 
     def _draw_guides(self, ax: Axes) -> None:
@@ -187,7 +214,7 @@ class _Plot:
         if self.mapping.numbers is not None:
             return
         if self.is_sideways:
-            ax.set_yticks(range(len(ticks)), [wrapped(text, 3.4) for text in ticks.texts])
+            ax.set_yticks(range(len(ticks)), [wrapped(text, _TICK_ROOM) for text in ticks.texts])
             ax.set_ylim(len(ticks) - 0.5, -0.5)
         else:
             ax.set_xticks(range(len(ticks)), list(map(plain, ticks.texts)))
@@ -200,4 +227,4 @@ def _subtitle(named: list[str], *, has_term: bool) -> str:
         return ""
     if named[-1] in ("dydx", "eyex", "eydx", "dyex"):
         return f"\nwith respect to {named[0]}"
-    return "\n" + ": ".join(named)
+    return f"\nby {named[0]}" if len(named) == 1 else f"\n{named[0]}: {named[1]}"

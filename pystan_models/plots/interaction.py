@@ -1,8 +1,10 @@
 """The triptych: an outcome against one predictor, in a panel for each value of another."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from .. import arguments
@@ -11,6 +13,7 @@ from ..effects.population import Where
 from ..effects.predictors import Predictor, with_values
 from ..effects.targets import Target
 from ..errors import ArgumentError
+from ..fit.quantities import Quantities, Values
 from ..posterior.draws import Draws
 from ..spec.specification import Specification
 from .canvas import MAX_PANELS
@@ -31,25 +34,51 @@ def plot_interaction(
     ax: Any = None,
     **style: Any,
 ) -> Figure:
-    spec, _ = next(iter(fits.values()))
-    (focal, focal_values), (moderator, values) = _one(spec, "x", x), _one(spec, "by", by)
-    if focal.name == moderator.name:
-        raise ArgumentError(f"x and by must be two predictors, but both are {focal.name!r}.")
+    # A pooled model can have a row too, so `by` need only be in one of them.
+    full = next((name for name, (spec, _) in fits.items() if _has(spec, by)), next(iter(fits)))
+    moderator, values = _one(fits[full][0], "by", by)
     count = arguments.whole_number("panels", panels, 1, MAX_PANELS)
+    is_slopes = arguments.one_of("show", show, ("predictions", "slopes")) == "slopes"
+    if values is None:
+        values = moderator.across_range() if is_slopes else moderator.a_few(count)
     chosen = style_of(**style)
-    targets = {name: Target(*fit, target, transform, None) for name, fit in fits.items()}
 
-    if arguments.one_of("show", show, ("predictions", "slopes")) == "slopes":
-        grid = {moderator.name: moderator.across_range() if values is None else values}
-        where, wrt = Where(grid, others=others), {focal.name: focal_values}
-        rows = {name: verbs.slopes(one, where, wrt, "dydx", None) for name, one in targets.items()}
+    def ask(spec: Specification, draws: Draws) -> Quantities:
+        focal, focal_values = _one(spec, "x", x)
+        if focal.name == moderator.name:
+            raise ArgumentError(f"x and by must be two predictors, but both are {focal.name!r}.")
+        grid = {moderator.name: values} if _has(spec, by) else {}
+        what = Target(spec, draws, target, transform, None)
+        if is_slopes:
+            return verbs.slopes(what, Where(grid, others=others), x, "dydx", None)
+        return verbs.predictions(what, Where({focal.name: focal_values} | grid, others=others))
+
+    rows = {name: ask(*fit) for name, fit in fits.items()}
+    for name, (spec, _) in fits.items():
+        if not _has(spec, by):
+            rows[name] = _repeated(rows[name], rows[full], moderator.name)
+    if is_slopes:
         return plot_estimates(rows, chosen, ax, x=moderator.name, color=None, panel=None)
-    grid = {
-        focal.name: focal.across_range() if focal_values is None else focal_values,
-        moderator.name: moderator.a_few(count) if values is None else values,
-    }
-    rows = {name: verbs.predictions(t, Where(grid, others=others)) for name, t in targets.items()}
-    return plot_estimates(rows, chosen, ax, x=focal.name, color=False, panel=moderator.name)
+    return plot_estimates(rows, chosen, ax, x=rows[full].keys[0], color=False, panel=moderator.name)
+
+
+def _has(spec: Specification, by: Any) -> bool:
+    names = by if isinstance(by, Mapping | list | tuple) else [by]
+    return all(str(name) in spec.options.formula.predictor_columns for name in names)
+
+
+def _repeated(flat: Quantities, like: Quantities, column: str) -> Quantities:
+    """Estimates that do not depend on a column, at each of its values in `like`."""
+    values = like.labels[[column]].drop_duplicates()
+    observed = like.observed if flat.observed and flat.title == like.title else None
+    return replace(
+        flat,
+        labels=flat.labels.merge(values, how="cross"),
+        values=Values.of(np.repeat(flat.values.whole(), len(values), axis=0)),
+        keys=like.keys,
+        numeric=like.numeric,
+        observed=observed,
+    )
 
 
 def _one(spec: Specification, name: str, argument: Any) -> tuple[Predictor, Any]:

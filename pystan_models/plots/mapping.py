@@ -10,8 +10,9 @@ import pandas as pd
 from .. import arguments
 from ..arrays import Floats, Places
 from ..errors import ArgumentError, listing
-from ..fit.display import value_texts
+from ..fit.labels import value_texts
 from ..fit.quantities import Observed, Quantities
+from .canvas import PALETTE
 
 MAX_COLORS = 24
 MAX_TICKS = 500
@@ -80,7 +81,10 @@ def _choose(quantities: Quantities, x: Any, color: Any, panel: Any) -> list[list
     has_terms = quantities.namers[:1] == tuple(namers[:1]) != ()
     free, terms = (keys, namers) if has_terms else (keys + namers, [])
     if color is None:
-        color, free = free[:1], free[1:]
+        # More bands than the palette has colours hide one another, so they get panels.
+        color = [name for name in free if len(quantities.levels(name)[1]) <= len(PALETTE)][:1]
+        color = free[:1] if panel == [] else color
+        free = [name for name in free if name not in color]
     if panel == [] and free + terms:
         raise ArgumentError(
             f"The estimates also differ in {listing(free + terms)}, which needs a colour or panels."

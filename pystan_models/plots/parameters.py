@@ -6,10 +6,12 @@ import arviz_plots
 import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ..arrays import Floats
 from ..errors import ArgumentError
 from ..fit.quantities import Quantities, parameters
 from ..posterior.draws import Draws
@@ -17,6 +19,7 @@ from ..spec.specification import Specification
 from .canvas import PALETTE, canvas, colors
 from .on_axes import collection, dataset
 
+_MOST_WIDTHS = 8  # of the posterior, that a prior may span and still be shown whole
 _PRIOR_TAIL = 0.005  # left out at each end, or a heavy tail would flatten the picture
 
 
@@ -80,4 +83,17 @@ def plot_densities(sets: list[Quantities], ax: Any) -> Figure:
         surface.label(place, y="density", title=title)
         surface.axes[place].set_ylim(bottom=0)
         surface.axes[place].set_yticks([])
+        if len(sets) > 1:
+            _zoom(surface.axes[place], *(one.values.whole()[place] for one in sets))
     return surface.finish(legend, simulated=sets[-1].origin.simulated)
+
+
+def _zoom(ax: Axes, prior: Floats, posterior: Floats) -> None:
+    """Inside a wide prior the posterior would be a needle. A conflict stays in full view."""
+    low, high = np.quantile(prior, [_PRIOR_TAIL, 1 - _PRIOR_TAIL])
+    centre, width = posterior.mean(), np.ptp(posterior)
+    if width and low < centre < high and high - low > _MOST_WIDTHS * width:
+        ax.set_xlim(
+            max(centre - 1.5 * width, min(low, posterior.min())),
+            min(centre + 1.5 * width, max(high, posterior.max())),
+        )

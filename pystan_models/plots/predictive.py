@@ -1,4 +1,4 @@
-"""Predictive checks, drawn by ArviZ."""
+"""Predictive checks."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from scipy.optimize import isotonic_regression
 
 from .. import arguments
 from ..arrays import Floats, Places, one_blas_thread
@@ -17,13 +18,14 @@ from ..fit import per_row
 from ..fit.display import interval_name
 from ..fit.quantities import Origin
 from ..posterior.draws import Draws
-from ..spec.describe import mean_name
+from ..spec.describe import mean_name, outcome_name
 from ..spec.specification import Specification
-from .canvas import PALETTE, Canvas, canvas
+from .canvas import PALETTE, REFERENCE_LINE, Canvas, canvas
 from .marks import MAX_LINES
 from .on_axes import collection, dataset
 
 MOST_OUTCOMES = 10_000  # past this, a sample of the rows draws the same picture
+_FEW_PREDICTIONS = 12
 _TAIL = 0.005  # of the replicates, left out of view at each end
 
 type Legend = list[tuple[Artist, str]]
@@ -51,9 +53,13 @@ def plot_predictive(
         surface.label(0, x=spec.outcome, y="density")
     elif origin.prior_only or observed is None:
         legend = _shares(surface, replicates, observed)
-        surface.label(0, x=f"share of rows with {mean_name(spec)[2:-1]}", y="data sets")
+        surface.label(0, x=f"share of rows with {outcome_name(spec)}", y="data sets")
     else:
-        legend = _calibration(surface, replicates, observed, prob, origin)
+        chunks = per_row.linear_predictors(rows, draws)
+        predicted = np.concatenate([spec.link.mean(eta).mean(axis=1) for _, eta in chunks])
+        legend = _calibration(
+            surface, predicted, np.vstack([observed, replicates[0]]), prob, origin
+        )
         surface.label(0, x=f"predicted {mean_name(spec)}", y="observed share")
     return surface.finish(legend, simulated=origin.simulated)
 
@@ -68,13 +74,6 @@ def _occurrences(weights: Floats, rng: np.random.Generator) -> Places:
     return order[np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)]
 
 
-def _tree(replicates: Floats, observed: Floats | None) -> xr.DataTree:
-    groups = {"posterior_predictive": dataset(replicates, ("chain", "draw", "obs"))}
-    if observed is not None:
-        groups["observed_data"] = dataset(observed, ("obs",))
-    return xr.DataTree.from_dict(groups)
-
-
 def _densities(
     surface: Canvas, replicates: Floats, observed: Floats | None, origin: Origin
 ) -> Legend:
@@ -85,11 +84,16 @@ def _densities(
     # A density's grid spans its values, so one from a heavy tail would spoil a whole curve.
     is_far = np.abs(replicates - (low + high) / 2) > 1.5 * (high - low)
     has_curve = observed is not None and np.ptp(observed) > 0
-    tree = _tree(np.where(is_far, np.nan, replicates), observed if has_curve else None)
-    samples = tree["posterior_predictive"].to_dataset().stack(sample=("chain", "draw"))
+    simulated = dataset(np.where(is_far, np.nan, replicates), ("chain", "draw", "obs"))
+    tree = xr.DataTree.from_dict({"posterior_predictive": simulated})
+    if observed is not None and has_curve:
+        tree["observed_data"] = dataset(observed, ("obs",))
+    samples = simulated.stack(sample=("chain", "draw"))
     arviz_plots.plot_ppc_dist(
         tree,
         kind="kde",
+        # ArviZ would reflect each density at its extremes, doubling a heap at a scale's end.
+        stats={name: {"bound_correction": False} for name in ("predictive_dist", "observed_dist")},
         num_samples=count,
         sample_dims=["chain", "draw"],
         plot_collection=collection(surface, samples, None, aes={"overlay_ppc": ["sample"]}),
@@ -120,18 +124,23 @@ def _shares(surface: Canvas, replicates: Floats, observed: Floats | None) -> Leg
 
 
 def _calibration(
-    surface: Canvas, replicates: Floats, observed: Floats, prob: float, origin: Origin
+    surface: Canvas, predicted: Floats, outcomes: Floats, prob: float, origin: Origin
 ) -> Legend:
-    tree = _tree(replicates, observed)
-    arviz_plots.plot_ppc_pava(
-        tree,
-        ci_prob=prob,
-        plot_collection=collection(surface, tree["observed_data"].to_dataset(), None),
-        visuals=dict.fromkeys(("title", "xlabel", "ylabel"), False)
-        | {"lines": {"color": "black"}, "credible_interval": {"color": PALETTE[0]}},
-    )
-    band = f"{interval_name(prob, 'eti', origin)} if the model is right"
-    return [
-        (Line2D([], [], color="black"), "observed"),
-        (Patch(color=PALETTE[0], alpha=0.25, linewidth=0), band),
-    ]
+    """The monotone curve of the observed outcomes, which come first, and a band of the others'.
+
+    ArviZ's takes the predictions from simulated outcomes and does not pool ties, which turns a
+    model with a few distinct predictions into a curve of noise.
+    """
+    x, place, counts = np.unique(predicted.round(10), return_inverse=True, return_counts=True)
+    shares = (np.bincount(place, one) / counts for one in outcomes)
+    observed, *others = (isotonic_regression(one, weights=counts).x for one in shares)
+    band, ax = np.quantile(others, [(1 - prob) / 2, (1 + prob) / 2], axis=0), surface.axes[0]
+    look: dict[str, Any] = {"color": PALETTE[0], "alpha": 0.25}
+    if is_sparse := len(x) <= _FEW_PREDICTIONS:
+        ax.vlines(x, *band, linewidth=8, **look)
+    else:
+        ax.fill_between(x, *band, linewidth=0, **look)
+    ax.axline((x.mean(), x.mean()), slope=1, **REFERENCE_LINE)
+    (curve,) = ax.plot(x, observed, "o" if is_sparse else "-", color="black")
+    name = f"{interval_name(prob, 'eti', origin)} if the model is right"
+    return [(curve, "observed"), (Patch(linewidth=0, **look), name)]

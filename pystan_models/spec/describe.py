@@ -58,10 +58,15 @@ def event_line(spec: Specification) -> str:
     return f"p = {mean_name(spec)}"
 
 
-def mean_name(spec: Specification) -> str:
+def outcome_name(spec: Specification) -> str:
+    """A binary outcome is named with its event, or a result could be read backwards."""
     if spec.family.support != "binary":
         return spec.outcome
-    return f"P({spec.outcome} = {1 if spec.event is None else spec.event!r})"
+    return f"{spec.outcome} = {1 if spec.event is None else spec.event!r}"
+
+
+def mean_name(spec: Specification) -> str:
+    return f"P({outcome_name(spec)})" if spec.family.support == "binary" else spec.outcome
 
 
 def _summands(spec: Specification) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Flags, Floats
-from ..errors import DataError, choices, counted, listing
+from ..errors import DataError, DataWarning, choices, counted, listing, warn
 from .read import read_table
 
 _NUMBERS = ("floating", "mixed-integer-float", "decimal")
@@ -61,14 +61,18 @@ def _from_polars(column: Any) -> Any:
     return pd.array(column.to_list()) if column.null_count() else column.to_numpy()
 
 
-def new_rows(frame: Any, names: Sequence[str]) -> pd.DataFrame:
-    """A plain copy of the named columns of rows to predict for, none of which may be dropped."""
+def new_rows(frame: Any, names: Sequence[str], *, dropna: bool = False) -> pd.DataFrame:
+    """A plain copy of the named columns of rows to predict for."""
     chosen = select(frame, names)
-    complete_rows(chosen, dropna=False, cure="edit the data")
+    complete = complete_rows(chosen, dropna=dropna, cure="edit the data")
+    if not complete.all():
+        count = counted(int((~complete).sum()), "row")
+        warn(f"Left out {count} of newdata with missing values, as dropna=True asks.", DataWarning)
+        chosen = chosen[complete]
     return plain_copy(chosen)
 
 
-def beside_rows(name: str, values: Any, index: pd.Index) -> Any:
+def beside_rows(name: str, values: Any, index: pd.Index) -> pd.Series:
     """An argument with a value for each row, as a plain column. A Series is matched by label."""
     if isinstance(values, pd.Series) and not values.index.equals(index):
         if not (values.index.is_unique and index.isin(values.index).all()):
@@ -82,7 +86,7 @@ def beside_rows(name: str, values: Any, index: pd.Index) -> Any:
             f"{name} must be a column's name, or have one value for each of {len(index):,} rows."
         )
     column = values.array if isinstance(values, pd.Series) else pd.Series(values).array
-    return new_rows(pd.DataFrame({name: column}, index), [name])[name].array
+    return new_rows(pd.DataFrame({name: column}, index), [name])[name]
 
 
 def weights_in(frame: pd.DataFrame, name: str | None) -> Floats:
