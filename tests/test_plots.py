@@ -147,7 +147,7 @@ def test_case_21_calibration_pools_equal_predictions_and_takes_prob(prob):
     assert_allclose([x, y], [fit.predictions("g").summary()["estimate"], [0.25, 0.75]])
     # A new share varies by the binomial's variance, and as much again for the parameter's.
     sd, z = np.sqrt(2 * 0.25 * 0.75 / 4000), stats.norm.ppf((1 + prob) / 2)
-    error = np.sqrt(prob * (1 - prob) / 1000) / stats.norm.pdf(z)
+    error = np.sqrt(prob * (1 - prob) / 400) / stats.norm.pdf(z)
     widths = np.ptp(np.array(figure.axes[0].collections[0].get_segments())[..., 1], axis=1)
     assert_allclose(widths / sd, 2 * z, atol=LIMIT * error)
     assert legend(figure)[1].startswith(f"{prob:.0%} interval")

@@ -36,7 +36,7 @@ def plot_predictive(
 ) -> Figure:
     is_binary, origin = spec.family.support == "binary", Origin.of(spec, draws)
     prob = arguments.probability("prob", prob)
-    default = MAX_LINES if is_binary else 50
+    default = 400 if is_binary else 50
     count = default if count is None else arguments.whole_number("draws", count, 2, MAX_LINES)
     rng = np.random.default_rng([draws.run.seed, 4])
     rows = spec.rows.take(_occurrences(spec.rows.weights, rng))

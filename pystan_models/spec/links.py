@@ -35,9 +35,8 @@ def normal_hazard(eta: Floats) -> Floats:
 
 
 def _logistic_density(eta: Floats) -> Floats:
-    with np.errstate(over="ignore", divide="ignore"):
-        odds = np.exp(eta)
-        return 1 / (2 + odds + 1 / odds)
+    with np.errstate(over="ignore"):
+        return 0.5 / (1 + np.cosh(eta))
 
 
 LINKS = {
