@@ -311,6 +311,16 @@ def test_numbers_under_c_and_booleans_are_levels(d):
         fit.predictions({"w": 0.6})
 
 
+@pytest.mark.filterwarnings("error")
+def test_grids_of_many_predictors():
+    data = pd.DataFrame(np.random.default_rng(1).normal(size=(400, 121))).add_prefix("x")
+    fit = quap("x120 ~ " + " + ".join(data.columns[:120]), data)
+    means = data.iloc[:, :120].mean()
+    expected = linear_predictor(fit, means.to_frame().T)
+    for conditional, others in (({}, "typical"), (means.to_dict(), "observed")):
+        assert_allclose(fit.predictions(conditional, others=others).draws(), expected)
+
+
 def test_default_grids(d):
     table = quap("y ~ x + z + g + w", d).predictions(["x", "z", "g"]).summary()
     assert list(table) == ["x", "z", "g", "estimate", "sd", "lower", "upper", "p_positive"]

@@ -162,6 +162,8 @@ def test_a_pooled_fit_has_a_row_of_the_same_line(d, fit):
         assert_allclose(points(ax), d.loc[d["g"] == level, ["x", "y"]])
     held = f"At z = {d['z'].mean():.3}, w = {d['w'].mean():.3}"
     assert figure.legends[0].get_title().get_text() == held
+    elsewhere = fits | {"pooled": psm.Model("y ~ x", d[:60]).quap(seed=1)}
+    assert not len(points(psm.plot_interaction(elsewhere, "x", "g").axes[0]))
     flat = psm.plot_interaction(fits, "x", "z", show="slopes").axes[0]
     assert_allclose(curves(flat)[0].get_ydata(), fits["pooled"].draws()["x"].mean())
 

@@ -52,8 +52,7 @@ class Layout:
             cell, row = np.divmod(place - ends[result] + sizes[result], rows.sizes[result])
             cell, row = cell + cells.starts[result], row + rows.starts[result]
             frame = rows.frame.take(row)
-            for name, column in cells.frame.items():
-                frame[name] = column.array.take(cell)
+            frame = pd.concat([frame, cells.frame.take(cell).set_axis(frame.index)], axis=1)
             yield Block(frame, cells.shares[cell] * rows.shares[row], place + 1 == ends[result])
 
 

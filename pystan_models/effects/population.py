@@ -63,12 +63,12 @@ def population(spec: Specification, where: Where, focal: Collection[str] = ()) -
     rows = _rows(spec, where.newdata, predictors + named, optional=focal)
     counts = table.weights_in(rows, spec.options.weights if spec.options.weights in rows else None)
 
-    held = {}
+    held: dict[str, Any] = {}
     if is_typical:
-        held = {name: _typical(Predictor(spec, name), rows, counts) for name in predictors}
-        rows, counts = grid.copy(), np.ones(len(grid))
-        for name, value in held.items():
-            rows[name] = Predictor(spec, name).as_column([value]).repeat(len(grid))
+        held, rows = _at_typical_values(
+            grid, [Predictor(spec, n) for n in predictors], rows, counts
+        )
+        counts = np.ones(len(grid))
     elif where.conditional is not None and by is None:
         by = list(grid.columns)
     weights = counts
@@ -106,11 +106,11 @@ def _grid(spec: Specification, conditional: Any) -> pd.DataFrame:
             f"The grid of {listing(axes)} has {size:,} cells; the limit is {MAX_GRID:,}. "
             "Give fewer values."
         )
-    grid, period = pd.DataFrame(index=pd.RangeIndex(size)), size
+    columns, period = {}, size
     for name, values in axes.items():
         period //= len(values)
-        grid[name] = values.take(np.arange(size) // period % len(values))
-    return grid
+        columns[name] = values.take(np.arange(size) // period % len(values))
+    return pd.DataFrame(columns, pd.RangeIndex(size))
 
 
 def _rows(
@@ -126,10 +126,15 @@ def _rows(
     return table.new_rows(source, names, dropna=spec.options.dropna)
 
 
-def _typical(predictor: Predictor, rows: pd.DataFrame, counts: Floats) -> Any:
-    if not counts.any():
+def _at_typical_values(
+    grid: pd.DataFrame, others: list[Predictor], rows: pd.DataFrame, counts: Floats
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """The other predictors' typical values among the rows, and the grid with those in it."""
+    if others and not counts.any():
         raise DataError("Every row of newdata has zero weight, so none is typical.")
-    return predictor.typical(rows, counts)
+    held = {one.name: one.typical(rows, counts) for one in others}
+    columns = {one.name: one.as_column([held[one.name]]).repeat(len(grid)) for one in others}
+    return held, pd.concat([grid, pd.DataFrame(columns, grid.index)], axis=1)
 
 
 def _weights(argument: Any, rows: pd.DataFrame) -> Floats:

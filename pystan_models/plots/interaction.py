@@ -70,14 +70,16 @@ def _has(spec: Specification, by: Any) -> bool:
 def _repeated(flat: Quantities, like: Quantities, column: str) -> Quantities:
     """Estimates that do not depend on a column, at each of its values in `like`."""
     values = like.labels[[column]].drop_duplicates()
-    observed = like.observed if flat.observed and flat.title == like.title else None
+    # Only `like` has the column that puts a point in its panel, so the outcomes must be the same.
+    own, theirs = flat.observed, like.observed
+    is_same = own is not None and theirs is not None and np.array_equal(own.outcome, theirs.outcome)
     return replace(
         flat,
         labels=flat.labels.merge(values, how="cross"),
         values=Values.of(np.repeat(flat.values.whole(), len(values), axis=0)),
         keys=like.keys,
         numeric=like.numeric,
-        observed=observed,
+        observed=theirs if is_same else None,
     )
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -39,7 +40,7 @@ class Formula:
     def outcome_columns(self) -> list[str]:
         return list(dict.fromkeys(names_in(self.outcome)))
 
-    @property
+    @cached_property
     def predictor_columns(self) -> list[str]:
         nodes = [source_of(factor) for term in self.terms for factor in term] + list(self.offsets)
         return list(dict.fromkeys(name for node in nodes for name in names_in(node)))
