@@ -41,7 +41,7 @@ class Criterion:
     @property
     def p(self) -> float:
         """The penalty for overfitting, or effective number of parameters."""
-        return self._scores.outcomes.total(self._scores.lppd - self._scores.elpd)
+        return self._scores.outcomes.total(self._scores.penalty)
 
     penalty = p
 
@@ -54,7 +54,7 @@ class Criterion:
     def pointwise(self) -> pd.DataFrame:
         """`elpd`, `lppd`, `p` and `weight` by row label, each for one occurrence of the row."""
         scores = self._scores
-        terms = {"elpd": scores.elpd, "lppd": scores.lppd, "p": scores.lppd - scores.elpd}
+        terms = {"elpd": scores.elpd, "lppd": scores.lppd, "p": scores.penalty}
         columns = terms | {"weight": scores.outcomes.weights} | scores.details
         table = pd.DataFrame(columns, scores.outcomes.labels.copy(), copy=True)
         table.attrs["simulated"] = scores.outcomes.simulated

@@ -22,8 +22,8 @@ def table(models: Mapping[Hashable, Scores], scale: str, method: str) -> pd.Data
     if len(kinds := {NAMES[score.kind] for score in scores}) > 1:
         raise ArgumentError(f"The results mix {listing(sorted(kinds))}. Use one criterion for all.")
 
-    terms = np.empty((len(names), len(first.elpd)))
-    for row, name, score in zip(terms, names, scores, strict=True):
+    terms = np.tile(first.elpd, (len(names), 1))
+    for row, name, score in zip(terms[1:], names[1:], scores[1:], strict=True):
         pair = str(names[0]), str(name)
         order = matching_rows(outcomes, score.outcomes, pair)
         if first.kind == "kfold" and (first.details["fold"] != score.details["fold"][order]).any():
@@ -39,7 +39,7 @@ def table(models: Mapping[Hashable, Scores], scale: str, method: str) -> pd.Data
         {
             "score": factor * elpd,
             "se": [abs(factor) * outcomes.error_of_total(row) for row in terms],
-            "p": [score.outcomes.total(score.lppd - score.elpd) for score in scores],
+            "p": [score.outcomes.total(score.penalty) for score in scores],
             "diff": factor * (behind @ outcomes.weights) + 0.0,
             "dse": [abs(factor) * outcomes.error_of_total(row) for row in behind],
             "weight": (

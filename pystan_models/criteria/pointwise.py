@@ -14,7 +14,7 @@ from .scores import Outcomes, Scores, require_posterior
 FEWEST_DRAWS_FOR_PSIS = 25  # its tail is a fifth of them, and needs five
 _FLAT = 1e-9  # a range of log-likelihood that is no more than rounding
 
-# From rows x draws of log-likelihood, and the rows' weights, to statistics x rows.
+# From rows x draws of log-likelihood, and how much of each row is left out, to statistics x rows.
 type Reducer = Callable[[Floats, Floats], Floats]
 
 

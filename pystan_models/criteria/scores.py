@@ -56,6 +56,10 @@ class Scores:
     failed_refits: tuple[str, ...] = ()  # the symptoms of each
 
     @property
+    def penalty(self) -> Floats:
+        return self.lppd - self.elpd
+
+    @property
     def good_k(self) -> float:
         """The largest Pareto k that this many draws can bear (Vehtari et al., 2024)."""
         return min(1 - 1 / float(np.log10(self.n_draws)), 0.7)
@@ -64,7 +68,7 @@ class Scores:
     def doubtful(self) -> Flags:
         if self.kind == "loo":
             return (self.details["pareto_k"] > self.good_k) & ~self.details["refitted"]
-        return (self.lppd - self.elpd > LARGE_PENALTY) & (self.kind == "waic")
+        return (self.penalty > LARGE_PENALTY) & (self.kind == "waic")
 
     @property
     def warning(self) -> str | None:

@@ -15,7 +15,7 @@ from .comparing import COMPARISONS, refuse_undefined
 from .pairs import operand_texts
 from .predictors import MAX_GRID
 
-_ROUNDING = 1e-11
+_ROUNDING = 1e-11  # of an effect, which is a difference and so has lost some digits
 
 
 def contrast(quantities: Quantities, column: str) -> Quantities:

@@ -21,7 +21,7 @@ from .population import Population, Where, average_by_of, population
 from .predictors import Predictor, with_values
 from .targets import Target, with_column
 
-_SLOPE_TITLES = {
+SLOPE_TITLES = {
     "dydx": "Slope of {}",
     "eyex": "Elasticity of {}",
     "eydx": "Relative change in {} per unit",
@@ -63,7 +63,7 @@ def comparisons(target: Target, where: Where, contrast: Any, comparison: Any) ->
 
 
 def slopes(target: Target, where: Where, wrt: Any, slope: str, eps: float | None) -> Quantities:
-    arguments.one_of("slope", slope, _SLOPE_TITLES)
+    arguments.one_of("slope", slope, SLOPE_TITLES)
     eps = None if eps is None else arguments.positive("eps", eps)
     focal, difference = _focal(target, "wrt", wrt), comparison_of("diff")
     questions: list[_Question] = []
@@ -79,7 +79,7 @@ def slopes(target: Target, where: Where, wrt: Any, slope: str, eps: float | None
             )
     if len(focal) > 1:  # a column for one predictor's values would be empty in the others' rows
         questions = [replace(q, contrast=_with_value(q), at={}) for q in questions]
-    title = _SLOPE_TITLES[slope]
+    title = SLOPE_TITLES[slope]
     if all(predictor.levels is not None for predictor, _ in focal):
         title = difference.title
     return _answer(target, questions, title.format(target.title), null=0)
@@ -93,6 +93,11 @@ def _focal(target: Target, name: str, argument: Any) -> list[tuple[Predictor, An
 
 def _ask(target: Target, where: Where, focal: Sequence[str] = ()) -> tuple[Population, Layout]:
     people = population(target.spec, where, focal)
+    if twice := [name for name in focal if name in people.grid]:
+        raise ArgumentError(
+            f"{twice[0]!r} is set both as the variable of interest and by conditional. "
+            "Take it out of conditional."
+        )
     read = set(target.spec.options.formula.predictor_columns) - set(focal)
     return people, layout(people, read, has_noise=target.has_noise)
 
@@ -107,8 +112,6 @@ def _compare(
     pairs = pairs_of(predictor, request, how.sign)
     is_shift = pairs[0].other.is_shift
     people, rows = _ask(target, where, [] if is_shift else [predictor.name])
-    if not is_shift:
-        _refuse_set_twice(predictor, people)
 
     # A level is in many pairs, so its averages are kept unless that would take much memory.
     settings = {setting.value: setting for pair in pairs for setting in pair[:2]}
@@ -130,21 +133,11 @@ def _differentiate(
     if values is not None and (by := average_by_of(where.average_by)):  # each value has its own
         where = replace(where, average_by=[name for name in by if name != wrt.name])
     people, rows = _ask(target, where, [] if values is None else [wrt.name])
-    if values is not None:
-        _refuse_set_twice(wrt, people)
     for value in [None] if values is None else wrt.checked(values):
         change = _unchanged if value is None else Setting(wrt, value)
         blocks = partial(averages, rows, target.slope(change, wrt, kind, eps))
         yield _Question(
             people, rows, blocks, wrt.name, kind, {} if value is None else {wrt.name: value}
-        )
-
-
-def _refuse_set_twice(predictor: Predictor, people: Population) -> None:
-    if predictor.name in people.grid:
-        raise ArgumentError(
-            f"{predictor.name!r} is set both as the variable of interest and by conditional. "
-            "Take it out of conditional."
         )
 
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..arrays import Floats
+from ..effects.verbs import SLOPE_TITLES
 from ..errors import ArgumentError
 from ..fit.labels import settings_text
 from ..fit.quantities import Observed, Quantities
@@ -225,6 +226,6 @@ def _subtitle(named: list[str], *, has_term: bool) -> str:
     """From the term and the contrast, where they are the same throughout."""
     if not has_term:
         return ""
-    if named[-1] in ("dydx", "eyex", "eydx", "dyex"):
+    if named[-1] in SLOPE_TITLES:
         return f"\nwith respect to {named[0]}"
     return f"\nby {named[0]}" if len(named) == 1 else f"\n{named[0]}: {named[1]}"

@@ -15,11 +15,11 @@ from ..arrays import Floats, Places
 from ..errors import ArgumentError, counted
 from ..fit.display import interval_name
 from ..fit.quantities import Origin, Quantities
-from .canvas import GREY
 
 MAX_LINES = 1_000
 _MARKERS = "osD^vPX"  # so that colours can be told apart in black and white
 _DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)))
+_BAND_ALPHA = 0.2
 _MANY = 2_000  # marks, past which a vector file gets them as pixels
 
 
@@ -148,9 +148,6 @@ class Pen:
         )
 
 
-_BAND_ALPHA = 0.2
-
-
 def _bar_width(place: int) -> float:
     return 1.4 + 1.8 * place
 
@@ -171,6 +168,6 @@ def key(style: Style, origin: Origin, color: Any, *, is_curve: bool) -> list[tup
     ]
 
 
-def points_key(color: Any = GREY) -> tuple[Artist, str]:
+def points_key(color: Any) -> tuple[Artist, str]:
     dot = Line2D([], [], color=color, marker="o", markersize=4, linestyle="", alpha=0.6)
     return dot, "observed"

@@ -49,7 +49,7 @@ def annotate(ax: Axes, points: Floats, texts: Sequence[str]) -> None:
             f"That would be {len(named):,} labels in one panel; the limit is {MAX_LABELS}. "
             "Choose some rows, with a list of their labels or a Series of flags."
         )
-    ax.get_xlim(), ax.get_ylim()
+    ax.autoscale_view()  # limits are brought up to date lazily, and the transform reads them
     to_points = 72 / ax.figure.dpi
     spots, frame = ax.transData.transform(points) * to_points, ax.bbox.get_points() * to_points
     taken = np.empty((0, 2, 2))

@@ -205,15 +205,16 @@ class FrameEvaluator(Evaluator):
         if function == "I":
             return self.value(only_argument(node))
         if function in TRANSFORMS:
-            options_of(node)  # refuses a call with no argument
-            return self.transform(node, self.numbers(node.args[0]))
+            return self.transform(node)
         if function in ELEMENTWISE:
             return super().call(node)
         raise FormulaError(f"{label_of(node)} cannot be used there, only as a term of its own.")
 
-    def transform(self, call: ast.Call, x: Floats) -> Floats:
-        """The call's transform, with `x` as the value of its first argument."""
-        options, state = options_of(call), self.states.setdefault(key_of(call), {})
+    def transform(self, call: ast.Call, x: Floats | None = None) -> Floats:
+        """The call's transform, of its own first argument unless `x` takes its place."""
+        options = options_of(call)
+        x = self.numbers(call.args[0]) if x is None else x
+        state = self.states.setdefault(key_of(call), {})
         try:
             return TRANSFORMS[str(function_of(call))](x, self.weights, state, **options)
         except (TypeError, ValueError) as error:
