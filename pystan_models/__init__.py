@@ -20,6 +20,7 @@ from .errors import (
 if TYPE_CHECKING:
     from . import datasets
     from .criterion import Criterion
+    from .dag import Dag
     from .estimates import Estimates
     from .model import Model
     from .result import Fit
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ArgumentError",
     "Criterion",
+    "Dag",
     "DataError",
     "DataWarning",
     "DiagnosticsWarning",
@@ -52,6 +54,7 @@ __all__ = [
 # Loaded on first use, so that the command's help need not import pandas.
 _HOMES = {
     "Criterion": ".criterion",
+    "Dag": ".dag",
     "Estimates": ".estimates",
     "Fit": ".result",
     "Model": ".model",
