@@ -99,13 +99,11 @@ def label(name: str, value: Any) -> Hashable | None:
     return value
 
 
-def single_formula(formula: str | Sequence[str]) -> Any:
+def formulas(formula: str | Sequence[str]) -> Sequence[str]:
     if isinstance(formula, str):
-        return formula
-    if not isinstance(formula, list | tuple):
+        return [formula]
+    if not isinstance(formula, list | tuple) or not formula:
         raise FormulaError(
             f"The first argument is the formula, such as 'y ~ x', not {type(formula).__name__}."
         )
-    if len(formula) != 1:
-        raise FormulaError("Give one formula. Formulas for sigma and the like are not supported.")
-    return formula[0]
+    return formula

@@ -88,11 +88,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     fit.set_defaults(command=_fit)
     fit.add_argument("file", metavar="FILE", help="a CSV or TSV file with a header row")
-    fit.add_argument("formula", metavar="FORMULA", help="such as 'y ~ x * group'")
+    fit.add_argument(
+        "formula",
+        metavar="FORMULA",
+        nargs="+",
+        help="such as 'y ~ x * z + (1 | group)', and perhaps 'sigma ~ z'",
+    )
 
     add = fit.add_argument_group("model").add_argument
-    add("--family", help="gaussian (the default), student or bernoulli")
-    add("--link", help="for bernoulli: logit (the default) or probit")
+    add(
+        "--family",
+        help="gaussian (the default), student, bernoulli, binomial, poisson, negative_binomial, "
+        "gamma, lognormal or beta",
+    )
+    add("--link", help="default: the family's usual one, such as logit or log")
+    add("--trials", metavar="COLUMN", help="for binomial: out of how many")
     add(
         "--prior",
         dest="priors",

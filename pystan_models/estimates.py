@@ -113,6 +113,8 @@ class Estimates:
             notes.append(f"Averaged within each draw, from {rows}.")
         if quantities.held:
             notes.append(f"Held at typical values: {settings_text(quantities.held)}.")
+        if quantities.group_effects:
+            notes.append(f"Group effects: {quantities.groups_text}.")
         against = "; p_positive is against 1" if quantities.is_ratio else ""
         source = ", from simulated data" if origin.simulated else ""
         notes.append(f"Means and {interval_name(0.89, 'eti', origin)}s{source}{against}.")

@@ -11,7 +11,7 @@ from .posterior.target import target_of
 from .spec.specification import Specification
 from .stan_backend.chains import Schedule
 from .stan_backend.sampling import Request, draw
-from .stan_backend.tuning import SHORT_WARMUP
+from .stan_backend.tuning import FUNNEL_WARMUP
 
 
 def sample(spec: Specification, request: Request, *, prior_only: bool) -> tuple[Draws, Diagnostics]:
@@ -36,6 +36,6 @@ def repeat_run(spec: Specification, like: Draws, *, seed: int) -> tuple[Draws, D
         return quap(spec, draws, seed, prior_only=False)
     schedule = Schedule(chains, draws, arguments.cores_or_available(None), seed)
     # A short warm-up was chosen for that posterior's shape, and this one gets its own.
-    warmup = run.warmup if (run.warmup or 0) > SHORT_WARMUP else None
+    warmup = run.warmup if (run.warmup or 0) > FUNNEL_WARMUP else None
     request = Request(schedule, warmup, run.target_accept, fast=run.path != "plain")
     return sample(spec, request, prior_only=False)

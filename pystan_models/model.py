@@ -6,22 +6,24 @@ from dataclasses import replace
 from html import escape
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from . import arguments, fitting
 from .arrays import one_blas_thread
 from .errors import ArgumentError, DataWarning, DiagnosticsWarning, warn
 from .fit.display import no_maths
+from .posterior.density import Density
+from .posterior.survey import survey
 from .posterior.target import target_of
 from .result import Fit
 from .spec.checks import concerns
 from .spec.describe import describe
 from .spec.families import find_family, find_link
-from .spec.formula import parse_formula
-from .spec.priors import merge_keys
+from .spec.parsing import parse_formulas
 from .spec.specification import Options, Specification, UsedData, specify, take_data
 from .stan_backend.chains import Schedule
-from .stan_backend.program import StanInputs, render, stan_inputs
+from .stan_backend.program import StanInputs, Structure, render, stan_inputs
 from .stan_backend.sampling import Request
 
 _PRIORS_EXAMPLE = "{'x': 'normal(0, 1)'}"
@@ -31,12 +33,13 @@ class Model:
     """A regression: a formula, its data, a family and priors. Immutable, and checked when built.
 
     Args:
-        formula: such as "y ~ x * g".
+        formula: such as "y ~ x * g" or "y ~ x + (1 + x | g)", or a list: ["y ~ x", "sigma ~ g"].
         data: a pandas or Polars frame, or the path of a CSV file. The used columns are copied.
-        family: "gaussian", "student" or "bernoulli".
-        link: "logit" (the default) or "probit", for "bernoulli".
+        family: "gaussian", "student", "bernoulli", "binomial", "poisson", "negative_binomial",
+            "gamma", "lognormal" or "beta".
+        link: by default the family's usual one, such as "logit" or "log".
         priors: distributions in Stan's spelling, by parameter name, by term, or under "*".
-        trials: for families that count successes, of which there are none here.
+        trials: the column that says out of how many a binomial outcome is.
         weights: the column that says how many times each row occurred.
         success: the value of a binary outcome that is the event.
         reference: the baseline level of each factor, such as {"arm": "placebo"}.
@@ -60,16 +63,19 @@ class Model:
         dropna: bool = False,
     ) -> None:
         record = find_family(family)
-        if trials is not None:
+        if trials is None and record.support == "successes":
             raise ArgumentError(
-                f"The {family} family takes no trials. For counts of a binary outcome, give a row "
-                "to each outcome and its count as weights=."
+                "The binomial family needs trials=, the column that says out of how many. For an "
+                "outcome of 0 or 1, use family='bernoulli'."
             )
+        if trials is not None and record.support != "successes":
+            raise ArgumentError(f"The {family} family takes no trials. Use family='binomial'.")
         options = Options(
-            formula=parse_formula(arguments.single_formula(formula)),
+            formula=parse_formulas(arguments.formulas(formula), record),
             family=record,
             link=find_link(record, link),
             priors=arguments.mapping("priors", priors, _PRIORS_EXAMPLE),
+            trials=arguments.column_name("trials", trials),
             weights=arguments.column_name("weights", weights),
             success=arguments.label("success", success),
             reference=arguments.mapping("reference", reference, "{'arm': 'placebo'}"),
@@ -87,7 +93,7 @@ class Model:
         """A model with these priors added to the present ones. None takes a key away."""
         spec = self._spec
         new = arguments.mapping("priors", priors, _PRIORS_EXAMPLE)
-        merged = merge_keys(spec.options.priors, new, spec.design, spec.family)
+        merged = spec.parameters.merge_keys(spec.options.priors, new)
         return self._of(_build(replace(spec.options, priors=merged), spec.data, known=spec))
 
     def with_data(self, data: Any) -> Self:
@@ -101,8 +107,10 @@ class Model:
         return self._spec
 
     @property
-    def formula(self) -> str:
-        return self._spec.options.formula.text
+    def formula(self) -> str | list[str]:
+        """A list, if the second parameter has one too."""
+        formula = self._spec.options.formula
+        return formula.texts if formula.second else formula.text
 
     @property
     def family(self) -> str:
@@ -135,13 +143,13 @@ class Model:
         """The column that each coefficient multiplies, on the model's rows or on others."""
         spec = self._spec
         rows = spec.evaluator(spec.data.frame if newdata is None else newdata)
-        matrix = spec.design.variables(rows).matrix(spec.design.columns)
-        return pd.DataFrame(matrix, rows.frame.index, spec.design.names)
+        matrices = [d.variables(rows).matrix(d.columns) for d in spec.parameters.designs]
+        return pd.DataFrame(np.hstack(matrices), rows.frame.index, spec.parameters.coefficients)
 
     @property
     def stan_code(self) -> str:
         """The program that `sample()` runs."""
-        return render(self.family, self.link, fast=True)
+        return render(Structure.of(self._spec, fast=True))
 
     @property
     def stan_data(self) -> dict[str, Any]:
@@ -154,7 +162,10 @@ class Model:
         """The `code` and `data` of either path. `per_row` switches `log_lik` and `y_rep` on."""
         with one_blas_thread():
             target = target_of(self._spec, prior_only=prior_only)
-            return deepcopy(stan_inputs(target, fast=fast, emit_b=True, emit_rows=per_row))
+            is_guided = Structure.of(self._spec, fast=fast).groups == "guided"
+            guides = survey(Density(target, rounding=1.0)).guides if is_guided else []
+            inputs = stan_inputs(target, None, guides, fast=fast, emit_b=True, emit_rows=per_row)
+            return deepcopy(inputs)
 
     def sample(
         self,
@@ -186,7 +197,9 @@ class Model:
             cores=arguments.cores_or_available(cores),
             seed=arguments.seed_or_random(seed),
         )
-        arguments.refuse_too_many_values(schedule.chains * schedule.draws, len(self._spec.priors))
+        arguments.refuse_too_many_values(
+            schedule.chains * schedule.draws, len(self._spec.priors) + self._spec.n_effects
+        )
         if warmup is not None:
             warmup = arguments.whole_number("warmup", warmup, 0, arguments.MAX_ITERATIONS)
         if target_accept is not None:

@@ -1,6 +1,6 @@
 """The result of fitting a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from .arrays import Floats, one_blas_thread
 from .criteria import folds, pointwise, r2, refits, sensitivity
 from .criteria.scores import Scores
 from .criterion import Criterion, announced
-from .effects import verbs
+from .effects import levels, verbs
 from .effects.population import Where
 from .effects.targets import Target
 from .errors import ArgumentError, counted
@@ -60,11 +60,21 @@ class Fit:
     def _spec(self) -> Specification:
         return self._model.spec
 
-    def summary(self, prob: float = 0.89, interval: str = "eti") -> pd.DataFrame:
-        """A row per parameter, unrounded. `interval` is "eti" (equal tails) or "hdi"."""
-        columns = describe_draws(self._draws.flat, prob, interval)
-        mixing = zip(("ess_bulk", "ess_tail", "r_hat"), self._diagnostics.by_parameter, strict=True)
-        table = pd.DataFrame(columns | dict(mixing), pd.Index(self._draws.names, name="parameter"))
+    def summary(
+        self, prob: float = 0.89, interval: str = "eti", *, groups: bool = False
+    ) -> pd.DataFrame:
+        """A row per parameter, unrounded. `interval` is "eti" (equal tails) or "hdi".
+
+        `groups` adds each level's effects.
+        """
+        shown = slice(None if groups else len(self._spec.priors))
+        columns = describe_draws(self._draws.flat[:, shown], prob, interval)
+        mixing = zip(
+            ("ess_bulk", "ess_tail", "r_hat"), self._diagnostics.by_parameter[:, shown], strict=True
+        )
+        table = pd.DataFrame(
+            columns | dict(mixing), pd.Index(self._draws.names[shown], name="parameter")
+        )
         table.attrs.update(prob=prob, interval=interval, simulated=self._spec.data.is_simulated)
         return table
 
@@ -88,6 +98,7 @@ class Fit:
         average_by: Names | bool | None = None,
         target: str = "mean",
         others: str = "typical",
+        group_effects: str | Mapping[str, str] | None = None,
         average_weights: Any = None,
         transform: Callable[[Floats], Any] | None = None,
         seed: int | None = None,
@@ -102,12 +113,14 @@ class Fit:
             target: "mean", "link", "predictive" (with noise), or a parameter such as "sigma".
             others: "typical" holds the predictors outside the grid at their mean or mode.
                 "observed" sets the grid's values in every row, and averages.
+            group_effects: "observed" (the default where rows name their group), "typical" (zero),
+                "marginal" (averaged over all groups) or "new"; or a dict of these by grouping.
             average_weights: a column's name or a weight for each row, in place of the model's.
             transform: a function such as np.exp, applied to each draw before anything else.
-            seed: of the noise; by default the fit's.
+            seed: of the noise and of new groups' effects; by default the fit's.
         """
         where = Where(conditional, newdata, average_by, others, average_weights)
-        what = Target(self._spec, self._draws, target, transform, seed)
+        what = Target(self._spec, self._draws, target, transform, seed, group_effects)
         return Estimates(verbs.predictions(what, where))
 
     def comparisons(
@@ -120,6 +133,7 @@ class Fit:
         comparison: str | Callable[[Floats, Floats], Any] = "diff",
         target: str = "mean",
         others: str = "typical",
+        group_effects: str | Mapping[str, str] | None = None,
         average_weights: Any = None,
         transform: Callable[[Floats], Any] | None = None,
         seed: int | None = None,
@@ -136,7 +150,7 @@ class Fit:
         The other arguments are those of `predictions`.
         """
         where = Where(conditional, newdata, average_by, others, average_weights)
-        what = Target(self._spec, self._draws, target, transform, seed)
+        what = Target(self._spec, self._draws, target, transform, seed, group_effects)
         return Estimates(verbs.comparisons(what, where, contrast, comparison))
 
     def slopes(
@@ -150,8 +164,10 @@ class Fit:
         eps: float | None = None,
         target: str = "mean",
         others: str = "typical",
+        group_effects: str | Mapping[str, str] | None = None,
         average_weights: Any = None,
         transform: Callable[[Floats], Any] | None = None,
+        seed: int | None = None,
     ) -> Estimates:
         """How fast predictions change with a predictor. One with levels is compared instead.
 
@@ -163,8 +179,17 @@ class Fit:
         The other arguments are those of `predictions`.
         """
         where = Where(conditional, newdata, average_by, others, average_weights)
-        what = Target(self._spec, self._draws, target, transform, None)
+        what = Target(self._spec, self._draws, target, transform, seed, group_effects)
         return Estimates(verbs.slopes(what, where, wrt, slope, eps))
+
+    def group_effects(self, group: str | None = None, *, total: bool = True) -> Estimates:
+        """Each level's coefficients: the population's, plus its own effects and its parents'.
+
+        Args:
+            group: such as "g" or "school:class". With one grouping it may be left out.
+            total: False gives the level's own effects alone.
+        """
+        return Estimates(levels.group_effects(self._spec, self._draws, group, total=total))
 
     def waic(self) -> Criterion:
         """The widely applicable information criterion, with its terms for each row."""
@@ -231,7 +256,7 @@ class Fit:
             x, by: a predictor's name, or a dict of its name and values.
             panels: how many values of a numeric `by` to show; 3 by default.
             show: "slopes" draws the effect of `x` against `by` instead, in one panel.
-            options: `target`, `others` and `transform`, and those of `Estimates.plot`.
+            options: `target`, `others`, `group_effects`, `transform`, and those of `Estimates.plot`.
         """
         from .plots.interaction import plot_interaction
 
@@ -276,8 +301,9 @@ class Fit:
     ) -> "Figure":
         """Data sets that the fit generates, beside the observed one.
 
-        A number's are `draws` densities. A binary outcome's posterior gives a calibration curve
-        with a band of probability `prob`, and its prior the share of events.
+        A number's are `draws` densities, and a count's are frequencies with intervals of
+        probability `prob`. A binary outcome's posterior gives a calibration curve, and its prior
+        the share of events.
         """
         from .plots.predictive import plot_predictive
 
@@ -303,7 +329,7 @@ class Fit:
             "quadratic approximation," if run.path == "quap" else f"{counted(chains, 'chain')} of"
         )
         lines = heading(self._spec).rsplit("\n", 1)
-        if self._spec.family.support == "binary":
+        if self._spec.family.mean_symbol == "p":
             lines.append(event_line(self._spec))
         notes = [
             f"{source}: {method} {draws:,} draws, seed {run.seed}; 89% equal-tailed intervals."

@@ -15,12 +15,29 @@ from pystan_models.stan_backend.toolchain import ensure_toolchain
 
 # Standard errors. One false alarm in 150,000 comparisons, of which the suite makes about 1,000.
 LIMIT = 4.5
+EXTRAS = ("sigma", "nu", "shape", "phi")
+# Each program takes a compile, so these have every family and every link, but not every pair.
 STRUCTURES = [
     ("gaussian", "identity"),
     ("student", "identity"),
     ("bernoulli", "logit"),
     ("bernoulli", "probit"),
+    ("binomial", "logit"),
+    ("poisson", "log"),
+    ("negative_binomial", "log"),
+    ("gamma", "log"),
+    ("lognormal", "identity"),
+    ("beta", "logit"),
 ]
+MEANS = {
+    "identity": lambda eta: eta,
+    "log": np.exp,
+    "sqrt": np.square,
+    "inverse": np.reciprocal,
+    "logit": stats.logistic.cdf,
+    "probit": stats.norm.cdf,
+    "cloglog": stats.gumbel_l.cdf,
+}
 
 
 def chains_of(fit, name):
@@ -78,13 +95,57 @@ def scipy_prior(text):
     }[name](*map(float, inside.split(",")))
 
 
-def scipy_log_lik(family, link, y, eta, sigma=None, nu=None):
-    if family == "gaussian":
-        return stats.norm.logpdf(y, eta, sigma)
-    if family == "student":
-        return stats.t.logpdf(y, nu, eta, sigma)
-    latent = stats.logistic if link == "logit" else stats.norm
-    return np.where(y == 1, latent.logcdf(eta), latent.logsf(eta))
+def scipy_outcome(family, link, eta, sigma=None, nu=None, shape=None, phi=None, trials=None):
+    mean = MEANS[link](eta)
+    return {
+        "gaussian": lambda: stats.norm(eta, sigma),
+        "student": lambda: stats.t(nu, eta, sigma),
+        "bernoulli": lambda: stats.bernoulli(mean),
+        "binomial": lambda: stats.binom(trials, mean),
+        "poisson": lambda: stats.poisson(mean),
+        "negative_binomial": lambda: stats.nbinom(shape, shape / (shape + mean)),
+        "gamma": lambda: stats.gamma(shape, scale=mean / shape),
+        "lognormal": lambda: stats.lognorm(sigma, scale=np.exp(eta)),
+        "beta": lambda: stats.beta(mean * phi, (1 - mean) * phi),
+    }[family]()
+
+
+def scipy_log_lik(family, link, y, eta, **others):
+    if family == "bernoulli":  # by way of a latent variable, which stays exact in the tails
+        latent = {"logit": stats.logistic, "probit": stats.norm, "cloglog": stats.gumbel_l}[link]
+        return np.where(y == 1, latent.logcdf(eta), latent.logsf(eta))
+    outcome = scipy_outcome(family, link, eta, **others)
+    return outcome.logpmf(y) if hasattr(outcome, "logpmf") else outcome.logpdf(y)
+
+
+def assert_drawn_from(outcome, replicates):
+    """A count's share is spread evenly over its step, which makes it uniform too."""
+    shares = outcome.cdf(replicates)
+    if hasattr(outcome, "pmf"):
+        shares -= np.random.default_rng(0).random(shares.shape) * outcome.pmf(replicates)
+    assert stats.kstest(shares.ravel(), "uniform").pvalue > 1e-4
+    order = np.broadcast_to(outcome.median(), shares.shape).ravel().argsort(stable=True)
+    assert abs(stats.pearsonr(shares.ravel()[order], np.arange(shares.size))[0]) < (
+        LIMIT / np.sqrt(shares.size)
+    )
+
+
+def with_outcome(d, family):
+    """`d` with x near 0 to 1, trials `n`, and a y that suits the family."""
+    y = {
+        "bernoulli": d.hit,
+        "binomial": d.hit + d.w % 3,
+        "poisson": (d.z**2 / 4).round(),
+        "negative_binomial": (d.z**2 / 4).round(),
+        "gamma": np.exp(d.y / 15),
+        "lognormal": np.exp(d.y / 5),
+        "beta": special.expit(d.y / 10),
+    }
+    return d.assign(x=d.x / 10, n=d.w + 2, y=y.get(family, d.y / 5))
+
+
+def options_for(family, link=None):
+    return {"family": family, "link": link, "trials": "n" if family == "binomial" else None}
 
 
 def cmdstanpy_model(code, *, tuned):

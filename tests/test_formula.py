@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline, CubicSpline
 
 import pystan_models as psm
-from pystan_models.spec.formula import parse_formula
+from pystan_models.spec.parsing import parse_formula
 
 STATEFUL = [
     "x * g",
@@ -195,7 +195,7 @@ def test_case_7_formulas_and_hypotheses_run_no_code(d, tmp_path, code):
         ("y ~ log(x)**2", r"I\(x\*\*2\)"),
         ("y ~ (x)^2", r"I\(x\*\*2\)"),
         ("y ~ 2 * x", "inside I"),
-        ("y ~ x + (1 | g)", "Group terms"),
+        ("y ~ x + 1 | g", "its own brackets"),
         ("y ~ .", "Name each predictor"),
         ("y ~ log(x", "never closed"),
         ("y ~ (x + z", "Cannot read"),

@@ -59,7 +59,7 @@ def one_occurrence(weights: Floats) -> Floats:
 
 def _by_row(spec: Specification, rows: Rows, draws: Draws, reduce: Reducer) -> Floats:
     left_out = one_occurrence(rows.weights)
-    first, kind = distinct_rows((*rows.x.T, rows.y, rows.offset, left_out), len(rows))
+    first, kind = distinct_rows((*rows.columns(), left_out), len(rows))
     if len(first) < len(rows):
         rows, left_out = rows.take(first), left_out[first]
     chunks = per_row.log_likelihoods(spec, rows, draws)

@@ -13,7 +13,7 @@ from ..spec.specification import Specification
 
 
 def bayes_r2(spec: Specification, draws: Draws, residuals: str | None) -> Quantities:
-    rows, variance = spec.rows, spec.family.variance
+    rows, variance = spec.rows.as_binary(), spec.family.variance
     if residuals is None:
         residuals = "observed" if variance is None else "model"
     if arguments.one_of("residuals", residuals, ("model", "observed")) == "observed":
@@ -27,11 +27,12 @@ def bayes_r2(spec: Specification, draws: Draws, residuals: str | None) -> Quanti
     if rows.weights.sum() <= 1:
         raise DataError("R² needs more than one row.")
 
-    extras, explained, unexplained = per_row.extras(spec, draws), _Moments(), _Moments()
-    for part, eta in per_row.linear_predictors(rows, draws):
-        mean, weights = spec.link.mean(eta), rows.weights[part]
+    y = spec.observed if spec.family.is_logged else rows.y
+    explained, unexplained = _Moments(), _Moments()
+    for part, eta, others in per_row.arguments(spec, rows, draws):
+        mean, weights = per_row.means(spec, eta, others), rows.weights[part]
         explained.add(mean, weights)
-        left = rows.y[part, None] - mean if variance is None else variance(mean, *extras)
+        left = y[part, None] - mean if variance is None else variance(mean, *others)
         unexplained.add(np.broadcast_to(left, mean.shape), weights)
     total = explained.variance + (unexplained.variance if variance is None else unexplained.mean)
     values = np.divide(explained.variance, total, out=np.zeros_like(total), where=total > 0)

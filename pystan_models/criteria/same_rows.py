@@ -13,10 +13,15 @@ _CURE = "Fit every model to the same rows and the same outcome."
 def matching_rows(first: Outcomes, other: Outcomes, names: tuple[str, str]) -> Places:
     """The place among `other`'s rows of each of `first`'s."""
     both = f"{names[0]!r} and {names[1]!r}"
-    if (first.support == "real") != (other.support == "real"):
+    if first.family.is_discrete != other.family.is_discrete:
         raise DataError(
             f"{both} cannot be compared: one gives each outcome a probability and the other a "
             "density, which is not on the same scale. Use families of the same kind."
+        )
+    if _is_split(first, other) or _is_split(other, first):
+        raise DataError(
+            f"{both} cannot be compared: one predicts whole rows of trials and the other single "
+            f"trials, which is another task. {_CURE}"
         )
     if len(first.values) != len(other.values):
         raise DataError(
@@ -36,15 +41,31 @@ def matching_rows(first: Outcomes, other: Outcomes, names: tuple[str, str]) -> P
     for order in alike:
         if not np.allclose(first.weights, other.weights[order], rtol=1e-6, atol=0):
             raise DataError(f"{both} weight their rows differently. {_CURE}")
+        if not (
+            first.trials is None
+            or other.trials is None
+            or (first.trials == other.trials[order]).all()
+        ):
+            raise DataError(f"{both} have different numbers of trials. {_CURE}")
         if not (reason := _sign_of_other_rows(first, other.predictors.take(order))):
             return order
     raise DataError(f"{both} have as many rows, but not the same ones: {reason}. {_CURE}")
 
 
+def _is_split(rows: Outcomes, singles: Outcomes) -> bool:
+    def most_trials(outcomes: Outcomes) -> float:
+        in_binary = 1.0 if outcomes.family.support == "binary" else np.nan
+        return in_binary if outcomes.trials is None else float(outcomes.trials.max())
+
+    return most_trials(rows) > 1 and most_trials(singles) == 1
+
+
 def _have_same_outcomes(first: Outcomes, other: Outcomes, order: Places) -> bool:
     y, theirs = first.values, other.values[order]
-    if first.support == "binary" and first.name == other.name and (y != theirs).all():
+    if first.family.support == "binary" and first.name == other.name and (y != theirs).all():
         return True  # the other value was taken as the event
+    if first.family.is_discrete:
+        return bool((y == theirs).all())
     # Loose enough for a column that was stored in single precision.
     return bool((np.abs(y - theirs) <= 1e-4 * y.std()).all())
 

@@ -9,6 +9,7 @@ import pandas as pd
 from ..arrays import Flags, Floats, weighted_sample_sd
 from ..errors import ArgumentError, listing
 from ..posterior.draws import Draws
+from ..spec.families import Family
 from ..spec.specification import Specification
 
 NAMES = {"loo": "PSIS-LOO", "waic": "WAIC", "kfold": "K-fold"}
@@ -22,15 +23,24 @@ class Outcomes:
     name: str
     values: Floats
     weights: Floats
-    support: str
+    trials: Floats | None
+    family: Family
     predictors: pd.DataFrame  # under the rows' labels
     simulated: bool
 
     @classmethod
     def of(cls, spec: Specification) -> Self:
         predictors = spec.data.frame[spec.options.formula.predictor_columns]
-        y, weights, support = spec.rows.y, spec.rows.weights, spec.family.support
-        return cls(spec.outcome, y, weights, support, predictors, spec.data.is_simulated)
+        weights, trials = spec.rows.weights, spec.rows.trials
+        return cls(
+            spec.outcome,
+            spec.observed,
+            weights,
+            trials,
+            spec.family,
+            predictors,
+            spec.data.is_simulated,
+        )
 
     @property
     def labels(self) -> pd.Index:

@@ -18,7 +18,7 @@ _FEWEST_DRAWS = 100
 
 def power_scaling(spec: Specification, draws: Draws) -> pd.DataFrame:
     require_posterior(draws, "Power-scaling", _FEWEST_DRAWS)
-    free = [place for place, name in enumerate(draws.names) if name not in draws.constants]
+    free = [place for place, name in enumerate(spec.priors) if name not in draws.constants]
     values = np.moveaxis(draws.values[..., free], -1, 0)
     prior = _sensitivity(values, log_prior(spec, draws))
     likelihood = _sensitivity(values, _log_likelihood(spec, draws))
@@ -38,18 +38,21 @@ def power_scaling(spec: Specification, draws: Draws) -> pd.DataFrame:
 
 
 def log_prior(spec: Specification, draws: Draws) -> Floats:
-    """In each draw, up to a constant. A default prior is on the centred coefficient."""
-    centred = dict(zip(spec.design.names, per_row.coefficients(draws), strict=False))
-    total = np.zeros(len(draws.flat))
-    for name, reported in zip(draws.names, draws.flat.T, strict=True):
-        values = centred.get(name, reported) if name in spec.defaulted else reported
-        total += spec.priors[name].log_density(values)
-    return total
+    """In each draw, up to a constant. The group effects' own distribution is not counted."""
+    values = dict(zip(spec.priors, draws.flat.T, strict=False))
+    centred = zip(
+        spec.parameters.coefficients, draws.centred.reshape(len(draws.flat), -1).T, strict=False
+    )
+    values |= {name: column for name, column in centred if name in spec.defaulted}
+    for grouping, spreads in zip(spec.groupings, draws.spreads, strict=True):
+        values |= zip(grouping.spreads, spreads.T, strict=True)
+    terms = (prior.log_density(values[name]) for name, prior in spec.scalar_priors.items())
+    return sum(terms, start=np.zeros(len(draws.flat)))
 
 
 def _log_likelihood(spec: Specification, draws: Draws) -> Floats:
-    rows, about_locations = spec.fewest_rows, replace(draws, centred=draws.centred - spec.locations)
-    chunks = per_row.log_likelihoods(spec, rows, about_locations)
+    rows, moved = spec.fewest_rows, draws.centred - np.pad(spec.locations, (0, spec.n_effects))
+    chunks = per_row.log_likelihoods(spec, rows, replace(draws, centred=moved))
     return sum((rows.weights[part] @ log_lik for part, log_lik in chunks), start=np.zeros(1))
 
 

@@ -5,42 +5,41 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..arrays import Flags, Floats
 from ..fit import per_row
+from ..fit.per_row import Linear
 from .layout import Layout
-
-_DESIGN_CELLS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
 class Reading:
-    """`finish` applied to each of the rows' designs times `coefficients`.
+    """How a block of rows gives its rows x draws values.
 
-    With no `finish` the quantity is linear in one design, so the rows are averaged first and
-    their number does not multiply the draws'.
+    Rows whose values are `Linear` are averaged first, so their number does not multiply the draws'.
     """
 
-    designs: Callable[[pd.DataFrame], list[Floats]]
-    coefficients: Floats
-    finish: Callable[..., Floats] | None
+    prepare: Callable[[pd.DataFrame], Linear | Callable[[slice], Floats]]
+    n_draws: int
+    rows_at_once: int
 
 
 def averages(layout: Layout, reading: Reading) -> Iterator[Floats]:
     """Blocks of results x draws, in order."""
-    coefficients, finish = reading.coefficients, reading.finish
     add_up = _RunningSums()
-    for frame, shares, closes in layout.blocks(_DESIGN_CELLS_AT_ONCE // len(coefficients)):
-        designs = reading.designs(frame)
-        if finish is None:
-            means = add_up(designs[0], shares, closes)
-            for part in per_row.slices(len(means), coefficients.shape[1]):
-                yield means[part] @ coefficients
-            continue
-        for part in per_row.slices(len(frame), coefficients.shape[1]):
+    for frame, shares, closes in layout.blocks(reading.rows_at_once):
+        values = reading.prepare(frame)
+        if isinstance(values, Linear):
+            if not closes.all():
+                edges = np.flatnonzero(np.concatenate([[True], closes[:-1], [True]]))
+                sums = sparse.csr_array((shares, np.arange(len(shares)), edges))
+                values = Linear([(sums @ design, weights) for design, weights in values.terms])
+                shares, closes = np.ones(len(edges) - 1), closes[edges[1:] - 1]
+            values = values.__getitem__
+        for part in per_row.slices(len(shares), reading.n_draws):
             with np.errstate(all="ignore"):  # the verbs refuse a result that is not finite
-                values = finish(*(design[part] @ coefficients for design in designs))
-                means = add_up(values, shares[part], closes[part])
+                means = add_up(values(part), shares[part], closes[part])
             if len(means):
                 yield means
 

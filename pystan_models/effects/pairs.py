@@ -85,7 +85,7 @@ def _all_pairs(predictor: Predictor, values: list[Any]) -> list[tuple[Any, Any]]
 
 
 def _across(predictor: Predictor, rule: str) -> tuple[float, float]:
-    x, weights = predictor.numbers, predictor.spec.rows.weights
+    x, weights = predictor.numbers, predictor.spec.rows.counts
     rule = arguments.one_of(f"The rule for {predictor.name!r}", rule, ("sd", "iqr", "minmax"))
     if rule == "sd":
         ends = weighted_mean(x, weights) + weighted_sample_sd(x, weights) * np.array([-0.5, 0.5])

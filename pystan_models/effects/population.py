@@ -34,20 +34,29 @@ class Population:
     cells: pd.DataFrame  # one cell with no columns, unless a grid is set in observed rows
     rows: pd.DataFrame
     weights: Floats
-    counts: Floats  # how many people each row stands for
+    counts: Floats  # how many times each row occurred
     by: list[str] | None  # the columns to average within; None keeps each row apart
     grid: list[str]
     is_grid: bool  # whether the rows are the grid's cells, with the other predictors held
     held: dict[str, Any]
 
+    @property
+    def named(self) -> list[str]:
+        """The columns whose values came from the data or from the user."""
+        return [str(name) for name in (*self.cells, *self.rows) if name not in self.held]
 
-def population(spec: Specification, where: Where, focal: Collection[str] = ()) -> Population:
+
+def population(
+    spec: Specification, where: Where, focal: Collection[str] = (), *, needs_trials: bool = False
+) -> Population:
     """`focal` holds the predictors that the question itself sets, which the rows need not have."""
     others = arguments.one_of("others", where.others, ("typical", "observed"))
     by = average_by_of(where.average_by)
     grid = _grid(spec, where.conditional)
     set_here = [*map(str, grid), *focal]
-    predictors = [name for name in spec.options.formula.predictor_columns if name not in set_here]
+    options, trials = spec.options, [spec.options.trials] if needs_trials else []
+    needed = dict.fromkeys([*options.formula.coded_columns, *filter(None, trials)])
+    predictors = [name for name in needed if name not in set_here]
     is_typical = where.conditional is not None and others == "typical"
 
     named = [name for name in by or () if name not in grid]
@@ -61,17 +70,17 @@ def population(spec: Specification, where: Where, focal: Collection[str] = ()) -
             "to average over the observed rows."
         )
     rows = _rows(spec, where.newdata, predictors + named, optional=focal)
-    counts = table.weights_in(rows, spec.options.weights if spec.options.weights in rows else None)
+    counts = table.weights_in(rows, options.weights if options.weights in rows else None)
+    weights = options.counts_in(rows)
 
     held: dict[str, Any] = {}
     if is_typical:
         held, rows = _at_typical_values(
-            grid, [Predictor(spec, n) for n in predictors], rows, counts
+            grid, [Predictor(spec, n) for n in predictors], rows, weights
         )
-        counts = np.ones(len(grid))
+        counts = weights = np.ones(len(grid))
     elif where.conditional is not None and by is None:
         by = list(grid.columns)
-    weights = counts
     if where.average_weights is not None:
         if by is None:
             raise ArgumentError("average_weights needs an average: pass average_by too.")
@@ -121,7 +130,8 @@ def _rows(
             spec.data.column(name, cure="pass your data as newdata=")
         return spec.data.frame
     source = table.as_frame(newdata, spec.options.formula.factor_columns)
-    present = [n for n in table.column_names(source) if n in (*optional, spec.options.weights)]
+    optional = [*optional, *spec.options.count_columns, *spec.options.formula.label_columns]
+    present = [name for name in table.column_names(source) if name in optional]
     names = list(dict.fromkeys([*needed, *present]))
     return table.new_rows(source, names, dropna=spec.options.dropna)
 

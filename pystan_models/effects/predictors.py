@@ -23,6 +23,7 @@ from ..spec.codings import (
     request_of,
     source_of,
 )
+from ..spec.groupings import label_text
 from ..spec.specification import Specification
 from ..spec.transforms import FrameEvaluator
 
@@ -37,7 +38,7 @@ class Predictor:
 
     def __post_init__(self) -> None:
         known = self.spec.options.formula.predictor_columns
-        if self.name not in known:
+        if self.name not in (*known, *filter(None, [self.spec.options.trials])):
             cure = choices(self.name, known, "predictors") if known else "It has none."
             raise ArgumentError(f"{self.name!r} is not a predictor in the model. {cure}")
 
@@ -55,16 +56,20 @@ class Predictor:
     @cached_property
     def _request(self) -> Request | None:
         """What the formula says of it, if it makes a factor of it."""
-        for term in self.spec.options.formula.terms:
-            for factor in term:
-                source = source_of(factor)
-                if source is not factor and isinstance(source, ast.Name) and source.id == self.name:
-                    return request_of(factor)
+        for factor in self.spec.options.formula.factors:
+            source = source_of(factor)
+            if source is not factor and isinstance(source, ast.Name) and source.id == self.name:
+                return request_of(factor)
         return None
 
     @property
+    def names_groups(self) -> bool:
+        return self.name in self.spec.options.formula.label_columns
+
+    @property
     def is_factor(self) -> bool:
-        return self._request is not None or self.column.dtype in ("category", bool)
+        has_labels = self.column.dtype in ("category", bool)
+        return self._request is not None or has_labels or self.names_groups
 
     @cached_property
     def levels(self) -> list[Hashable] | None:
@@ -90,6 +95,9 @@ class Predictor:
         values = np.array(list(values) if pd.api.types.is_list_like(values) else [values], object)
         if values.ndim != 1 or not len(values):
             raise ArgumentError(f"Give {self.name!r} a value or a flat list of values.")
+        if self.names_groups:  # a label may be new
+            known = {label_text(level): level for level in self.levels or ()}
+            return list(dict.fromkeys(known.get(label_text(value), value) for value in values))
         if self.is_factor and (levels := self.levels):
             return list(dict.fromkeys(levels[find_level(v, levels, self.name)] for v in values))
         for value in values:
@@ -105,6 +113,8 @@ class Predictor:
 
     def typical(self, rows: pd.DataFrame, weights: Floats) -> Any:
         """The mean of some rows, or their commonest level."""
+        if self.name == self.spec.options.trials:  # whole, and not weighted by itself
+            return int(np.quantile(self.numbers_in(rows), 0.5, method="higher"))
         if self.levels is None:
             return weighted_mean(self.numbers_in(rows), weights)
         codes = level_codes(rows[self.name], self.levels, self.name)
@@ -123,7 +133,7 @@ class Predictor:
         if len(distinct) <= count:
             return distinct.tolist()
         shares = np.linspace(0.1, 0.9, count) if count > 1 else np.array([0.5])
-        weights = self.spec.rows.weights
+        weights = self.spec.rows.counts
         values = np.quantile(self.numbers, shares, weights=weights, method="inverted_cdf")
         if len(set(values)) < count:  # many rows share a value
             values = distinct[np.linspace(0, len(distinct) - 1, count).round().astype(int)]

@@ -1,9 +1,9 @@
 """What is read off each row: its mean, link, new outcome or parameter, or the slope of one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,20 +11,22 @@ import pandas as pd
 from .. import arguments
 from ..arrays import Floats, weighted_sd
 from ..errors import ArgumentError, DataWarning, warn
-from ..fit import per_row
+from ..fit.per_row import Linear, Predictors
 from ..posterior.draws import Draws
 from ..spec.derivatives import Derivative, around
 from ..spec.describe import mean_name, outcome_name
 from ..spec.expression import function_of, label_of, only_argument
-from ..spec.links import LINKS, Link
+from ..spec.links import LINKS
 from ..spec.specification import Specification
-from ..spec.transforms import FrameEvaluator
 from .averaging import Reading
+from .groups import Groups
 from .predictors import Predictor
+from .responses import Block, Response, Values
 
 type Change = Callable[[pd.DataFrame], pd.DataFrame]
 
-_TRANSFORM_STEP = 1e-5  # of the linear predictor's scale
+_DESIGN_CELLS_AT_ONCE = 500_000
+_NEW_EFFECTS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Target:
     name: str
     transform: Callable[[Floats], Any] | None
     seed: int | None
+    group_effects: Any = None
+    # These two depend on the rows that are asked about.
+    named: Collection[str] = ()  # the columns that they have from the data or the user
+    is_averaged: bool = False
 
     def __post_init__(self) -> None:
         known = ("mean", "link", "predictive", *self.spec.family.extras)
@@ -43,14 +49,27 @@ class Target:
         if self.seed is not None:
             arguments.seed_or_random(self.seed)
 
+    def among(self, named: Collection[str], *, is_averaged: bool) -> Self:
+        return replace(self, named=named, is_averaged=is_averaged)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups.of(self.spec, self.draws, self.group_effects, self.named, self._seed)
+
+    @property
+    def counts_successes(self) -> bool:
+        """Whether it is a number out of a row's trials. An average is a share of all the trials."""
+        return self.has_noise and bool(self.spec.options.trials) and not self.is_averaged
+
     @property
     def has_noise(self) -> bool:
         return self.name == "predictive"
 
     @property
     def is_probability(self) -> bool:
-        is_binary = self.spec.family.support == "binary"
-        return is_binary and self.name == "mean" and self.transform is None
+        return (
+            self.spec.family.has_mean_below_one and self.name == "mean" and self.transform is None
+        )
 
     @property
     def is_outcome(self) -> bool:
@@ -62,9 +81,11 @@ class Target:
         spec, outcome = self.spec, self.spec.options.formula.outcome
         name = mean_name(spec) if self.name in ("mean", "link") else self.name
         if self.has_noise:
-            name = outcome_name(spec)
+            name = (
+                mean_name(spec) if spec.options.trials and self.is_averaged else outcome_name(spec)
+            )
         elif self.name == "link" and not self.is_outcome:
-            name = f"{spec.options.link} {name}"
+            name = f"{'log' if spec.family.is_logged else spec.options.link} {name}"
         if self.transform is None:
             return name
         if self.transform is np.exp and function_of(outcome) == "log" and self.is_outcome:
@@ -75,25 +96,24 @@ class Target:
 
     def level(self, change: Change, stream: int = 0) -> Reading:
         """Each `stream` has its own noise, which is the same on every pass."""
-        finish: Callable[[Floats], Floats] | None = None if self._is_linear else self._response
-        if self.has_noise:
-            seed = self.draws.run.seed if self.seed is None else self.seed
-            rng = np.random.default_rng([seed, 2, stream])
-            extras, simulate = per_row.extras(self.spec, self.draws), self.spec.likelihood.simulate
+        rng = np.random.default_rng([self._seed, 2, stream]) if self.has_noise else None
 
-            def finish(eta: Floats) -> Floats:
-                return self.transformed(simulate(rng, eta, *extras).astype(float))
+        def prepare(frame: pd.DataFrame) -> Linear | Values:
+            block = Block(self._response, change(frame))
+            if rng is not None:
+                return block.outcomes(rng, as_shares=self.is_averaged)
+            return block.linear(block.rows) if self._response.is_linear else block.values()
 
-        return Reading(lambda rows: [self._design(change(rows))], self._coefficients, finish)
+        return self._reading(prepare)
 
     def complement(self, change: Change) -> Reading:
-        finish = self._link.complement
-        return Reading(lambda rows: [self._design(change(rows))], self._coefficients, finish)
+        response = self._response
+        return self._reading(lambda f: Block(response, change(f)).values(response.link.complement))
 
     def slope(self, change: Change, wrt: Predictor, kind: str, eps: float | None) -> Reading:
         """`kind` is "dydx", with an e for each d that is relative."""
         is_y_relative, is_x_relative = kind[0] == "e", kind[2] == "e"
-        derivative = Derivative(self.spec, wrt.name)
+        derivative, response = Derivative(self.spec, wrt.name), self._response
         if self.has_noise:
             raise ArgumentError("Noise has no slope. Use target='mean', or comparisons().")
         if eps is None and not derivative.exists:
@@ -102,32 +122,35 @@ class Target:
                 f"of its values: comparisons({{{wrt.name!r}: [low, high]}})."
             )
 
-        def designs(rows: pd.DataFrame) -> list[Floats]:
-            rows = change(rows)
-            x = wrt.numbers_in(rows)
-            if eps is None:
-                factor, ends = self._derivative(derivative, rows), []
-            else:
-                below, above = around(x, eps / 2)
-                ends = [self._design(with_column(rows, wrt.name, end)) for end in (below, above)]
-                factor = np.zeros_like(ends[0])
-                factor[:, -1] = 1 / (above - below)  # as an offset, it is the same in every draw
-            scaled = factor * x[:, None] if is_x_relative else factor
-            return [scaled] if is_linear else [scaled, self._design(rows), *ends]
+        def exact(block: Block, x: Floats) -> Linear | Values:
+            changes = block.changes(derivative, x if is_x_relative else None)
+            if response.is_linear and not is_y_relative:
+                return block.linear(changes, is_slope=True)
+            return block.slopes(changes, is_relative=is_y_relative)
 
-        def finish(factor: Floats, eta: Floats, *ends: Floats) -> Floats:
-            if is_y_relative and not self.is_probability:
-                warn_of_sign(self._response(eta))
-            if not ends and self.transform is None:
-                link = self._link
-                return factor * (link.relative_slope if is_y_relative else link.slope)(eta)
-            below, above = ends or around(eta, self._step)
-            rise = self._response(above) - self._response(below)
-            slope = factor * (rise if ends else rise / (above - below))
-            return slope / self._response(eta) if is_y_relative else slope
+        def across(block: Block, x: Floats, width: float) -> Values:
+            ends, here = around(x, width / 2), block.values()
+            below, above = (
+                Block(response, with_column(block.frame, wrt.name, end)).values() for end in ends
+            )
+            factor = ((x if is_x_relative else 1) / (ends[1] - ends[0]))[:, None]
+            return lambda p: factor[p] * (above(p) - below(p)) / (here(p) if is_y_relative else 1)
 
-        is_linear = self._is_linear and not is_y_relative and eps is None
-        return Reading(designs, self._coefficients, None if is_linear else finish)
+        def prepare(frame: pd.DataFrame) -> Linear | Values:
+            block = Block(response, change(frame))
+            x = wrt.numbers_in(block.frame)
+            slopes = exact(block, x) if eps is None else across(block, x, eps)
+            can_be_negative = self.transform is not None or response.link is LINKS["identity"]
+            if isinstance(slopes, Linear) or not (is_y_relative and can_be_negative):
+                return slopes
+
+            def checked(part: slice) -> Floats:
+                warn_of_sign(block.values()(part))
+                return slopes(part)
+
+            return checked
+
+        return self._reading(prepare)
 
     def transformed(self, values: Floats) -> Floats:
         return (
@@ -135,46 +158,36 @@ class Target:
         )
 
     @property
-    def _is_parameter(self) -> bool:
-        return self.name in self.spec.family.extras
+    def _seed(self) -> int:
+        return self.draws.run.seed if self.seed is None else self.seed
 
     @property
     def _is_linear_predictor_the_mean(self) -> bool:
-        return self.name == "link" and self.spec.options.link == "identity"
-
-    @property
-    def _link(self) -> Link:
-        return self.spec.link if self.name == "mean" else LINKS["identity"]
-
-    @property
-    def _is_linear(self) -> bool:
-        return self._link is LINKS["identity"] and self.transform is None
+        is_identity = self.spec.options.link == "identity" and not self.spec.family.is_logged
+        return self.name == "link" and is_identity
 
     @cached_property
-    def _coefficients(self) -> Floats:
-        if not self._is_parameter:
-            return per_row.coefficients(self.draws)
-        values = self.draws.flat[:, self.draws.names.index(self.name)]
-        return np.vstack([values, np.ones_like(values)])
+    def _response(self) -> Response:
+        spec, link, unit = self.spec, "identity", 1.0
+        if self.name == "mean":
+            link = "log" if spec.family.is_logged else spec.options.link
+        elif self.name in spec.family.extras and self.name not in spec.parameters.extras:
+            link = "log"
+        if link != "log" and spec.family.is_location_scale and self.transform is not None:
+            unit = weighted_sd(spec.rows.y, spec.rows.weights) or 1.0
+        elif link != "log" and spec.has_restricted_link:
+            unit = float(np.abs(spec.locations[: len(spec.design.columns)]).max(initial=0)) or 1.0
+        transform = None if self.transform is None else self.transformed
+        return Response(
+            self.name, Predictors(spec, self.draws), self.groups, LINKS[link], transform, unit
+        )
 
-    @cached_property
-    def _step(self) -> float:
-        rows = self.spec.rows
-        spread = weighted_sd(rows.y, rows.weights) if self.spec.family.is_location_scale else 1
-        return _TRANSFORM_STEP * (spread or 1)
-
-    def _response(self, eta: Floats) -> Floats:
-        return self.transformed(self._link.mean(eta))
-
-    def _design(self, rows: pd.DataFrame) -> Floats:
-        if self._is_parameter:
-            return np.tile([1.0, 0.0], (len(rows), 1))
-        return np.column_stack(self.spec.coded(FrameEvaluator(rows, self.spec.states)))
-
-    def _derivative(self, derivative: Derivative, rows: pd.DataFrame) -> Floats:
-        if self._is_parameter:
-            return np.zeros((len(rows), 2))
-        return np.column_stack(derivative(FrameEvaluator(rows, self.spec.states)))
+    def _reading(self, prepare: Callable[[pd.DataFrame], Linear | Values]) -> Reading:
+        n_draws, varying = len(self.draws.flat), sum(len(g.columns) for g in self.spec.groupings)
+        size = _DESIGN_CELLS_AT_ONCE // (len(self.spec.locations) + varying + 1)
+        if "new" in self.groups.ways.values():
+            size = min(size, 1 + _NEW_EFFECTS_AT_ONCE // (n_draws * varying))
+        return Reading(prepare, n_draws, size)
 
 
 def with_column(rows: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:

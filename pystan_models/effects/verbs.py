@@ -33,6 +33,7 @@ SLOPE_TITLES = {
 class _Question:
     """One run of results, with a row for each in its layout."""
 
+    target: Target
     people: Population
     layout: Layout
     blocks: Callable[[], Iterator[Floats]]
@@ -42,13 +43,15 @@ class _Question:
 
 
 def predictions(target: Target, where: Where) -> Quantities:
-    people, rows = _ask(target, where)
-    question = _Question(people, rows, lambda: averages(rows, target.level(_unchanged)))
-    result, spec = _answer(target, [question], target.title, null=None), target.spec
+    target, people, rows = _ask(target, where)
+    question = _Question(target, people, rows, lambda: averages(rows, target.level(_unchanged)))
+    result, spec = _answer([question], "{}", null=None), target.spec
     if not target.is_outcome or spec.data.missing_outcome:
         return result
-    outcome = target.transformed(spec.rows.y)
-    observed = Observed(spec.data.frame, outcome, spec.rows.weights, where.newdata is None)
+    y, weights = spec.observed, spec.rows.weights
+    if spec.rows.trials is not None and not target.counts_successes:
+        y, weights = y / spec.rows.trials, spec.rows.counts
+    observed = Observed(spec.data.frame, target.transformed(y), weights, where.newdata is None)
     return replace(result, observed=observed)
 
 
@@ -59,7 +62,7 @@ def comparisons(target: Target, where: Where, contrast: Any, comparison: Any) ->
         for predictor, request in _focal(target, "contrast", contrast)
         for question in _compare(target, where, predictor, request, how)
     ]
-    return _answer(target, questions, how.title.format(target.title), how.null)
+    return _answer(questions, how.title, how.null)
 
 
 def slopes(target: Target, where: Where, wrt: Any, slope: str, eps: float | None) -> Quantities:
@@ -82,7 +85,7 @@ def slopes(target: Target, where: Where, wrt: Any, slope: str, eps: float | None
     title = SLOPE_TITLES[slope]
     if all(predictor.levels is not None for predictor, _ in focal):
         title = difference.title
-    return _answer(target, questions, title.format(target.title), null=0)
+    return _answer(questions, title, null=0)
 
 
 def _focal(target: Target, name: str, argument: Any) -> list[tuple[Predictor, Any]]:
@@ -91,15 +94,21 @@ def _focal(target: Target, name: str, argument: Any) -> list[tuple[Predictor, An
     return focal
 
 
-def _ask(target: Target, where: Where, focal: Sequence[str] = ()) -> tuple[Population, Layout]:
-    people = population(target.spec, where, focal)
+def _ask(
+    target: Target, where: Where, focal: Sequence[str] = ()
+) -> tuple[Target, Population, Layout]:
+    options = target.spec.options
+    people = population(target.spec, where, focal, needs_trials=target.has_noise)
     if twice := [name for name in focal if name in people.grid]:
         raise ArgumentError(
             f"{twice[0]!r} is set both as the variable of interest and by conditional. "
             "Take it out of conditional."
         )
-    read = set(target.spec.options.formula.predictor_columns) - set(focal)
-    return people, layout(people, read, has_noise=target.has_noise)
+    target = target.among([*people.named, *focal], is_averaged=people.by is not None)
+    read = {*options.formula.coded_columns, *target.groups.columns_read}
+    if target.has_noise and options.trials:
+        read.add(options.trials)
+    return target, people, layout(people, read - set(focal), has_noise=target.has_noise)
 
 
 def _unchanged(rows: pd.DataFrame) -> pd.DataFrame:
@@ -111,7 +120,7 @@ def _compare(
 ) -> Iterator[_Question]:
     pairs = pairs_of(predictor, request, how.sign)
     is_shift = pairs[0].other.is_shift
-    people, rows = _ask(target, where, [] if is_shift else [predictor.name])
+    target, people, rows = _ask(target, where, [] if is_shift else [predictor.name])
 
     # A level is in many pairs, so its averages are kept unless that would take much memory.
     settings = {setting.value: setting for pair in pairs for setting in pair[:2]}
@@ -124,7 +133,7 @@ def _compare(
     }
     for reference, other, name in pairs:
         blocks = partial(how.between, sides[reference.value], sides[other.value])
-        yield _Question(people, rows, blocks, predictor.name, name)
+        yield _Question(target, people, rows, blocks, predictor.name, name)
 
 
 def _differentiate(
@@ -132,12 +141,12 @@ def _differentiate(
 ) -> Iterator[_Question]:
     if values is not None and (by := average_by_of(where.average_by)):  # each value has its own
         where = replace(where, average_by=[name for name in by if name != wrt.name])
-    people, rows = _ask(target, where, [] if values is None else [wrt.name])
+    target, people, rows = _ask(target, where, [] if values is None else [wrt.name])
     for value in [None] if values is None else wrt.checked(values):
         change = _unchanged if value is None else Setting(wrt, value)
         blocks = partial(averages, rows, target.slope(change, wrt, kind, eps))
         yield _Question(
-            people, rows, blocks, wrt.name, kind, {} if value is None else {wrt.name: value}
+            target, people, rows, blocks, wrt.name, kind, {} if value is None else {wrt.name: value}
         )
 
 
@@ -145,11 +154,10 @@ def _with_value(question: _Question) -> str:
     return " at ".join([question.contrast, *(f"{value:.15g}" for value in question.at.values())])
 
 
-def _answer(
-    target: Target, questions: list[_Question], title: str, null: float | None
-) -> Quantities:
-    first, spec = questions[0], target.spec
-    people = first.people
+def _answer(questions: list[_Question], pattern: str, null: float | None) -> Quantities:
+    first = questions[0]
+    target, people = first.target, first.people
+    spec, title = target.spec, pattern.format(target.title)
     is_per_row = people.by is None and not people.is_grid
     labels = pd.concat([_labels(target, q) for q in questions], ignore_index=not is_per_row)
     keys = [str(name) for name in labels if name not in first.at] + list(first.at)
@@ -186,6 +194,9 @@ def _answer(
         from_data=frozenset(keys) - {*people.grid, *first.at},
         is_per_row=is_per_row,
         held={name: value for q in questions for name, value in q.people.held.items()},
+        group_effects=()
+        if target.name in spec.family.extras
+        else tuple(dict.fromkeys(way for q in questions for way in q.target.groups.ways.items())),
         averaged_over=None if people.by is None else len(people.rows),
         is_weighted=bool(np.ptp(people.weights)),
     )

@@ -1,11 +1,15 @@
 """Rows x draws quantities, computed from the draws in chunks that stay in the processor's cache."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats
 from ..posterior.draws import Draws
+from ..spec.groupings import effect_matrix
 from ..spec.rows import Rows
 from ..spec.specification import Specification
 
@@ -13,6 +17,7 @@ from ..spec.specification import Specification
 type Chunks = Iterator[tuple[slice, Floats]]
 
 _CELLS_AT_ONCE = 64_000
+_ROWS_AT_ONCE = 8_192
 
 
 def slices(n_rows: int, n_draws: int) -> Iterator[slice]:
@@ -20,37 +25,90 @@ def slices(n_rows: int, n_draws: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
-def coefficients(draws: Draws) -> Floats:
-    """Centred columns x draws, and a last row of ones for the offset."""
-    return np.vstack([draws.centred.reshape(len(draws.flat), -1).T, np.ones(len(draws.flat))])
+@dataclass(frozen=True)
+class Linear:
+    """Rows x draws, as a sum of products of a dense or sparse design with coefficients x draws."""
+
+    terms: list[tuple[Any, Floats]]
+
+    def __getitem__(self, part: slice) -> Floats:
+        first, *others = (design[part] @ coefficients for design, coefficients in self.terms)
+        for other in others:
+            first += other
+        return first
 
 
-def extras(spec: Specification, draws: Draws) -> list[Floats]:
-    return [draws.flat[:, draws.names.index(name)].copy() for name in spec.family.extras]
+class Predictors:
+    """A fit's linear predictors, for any coded rows."""
+
+    def __init__(self, spec: Specification, draws: Draws) -> None:
+        self.spec, n_draws, width = spec, len(draws.flat), len(spec.locations)
+        centred = draws.centred.reshape(n_draws, -1)
+        self._coefficients = np.vstack([centred[:, :width].T, np.ones(n_draws)])
+        self._effects_by_draw = centred[:, width:]
+        places = (draws.names.index(name) for name in spec.parameters.extras)
+        self.extras = [draws.flat[:, place].copy() for place in places]
+
+    @cached_property
+    def _effects(self) -> Floats:
+        return np.ascontiguousarray(self._effects_by_draw.T)
+
+    def main(self, rows: Rows) -> Linear:
+        terms = [(np.column_stack([rows.x, rows.offset]), self._coefficients)]
+        if rows.levels is not None:
+            terms.append(
+                (effect_matrix([g.shape for g in self.spec.groupings], rows), self._effects)
+            )
+        return Linear(terms)
+
+    def second(self, rows: Rows) -> Linear | None:
+        """The second parameter's log, if it has a formula."""
+        if rows.x2 is None or rows.offset2 is None:
+            return None
+        return Linear([(np.column_stack([rows.x2, rows.offset2]), self._coefficients)])
+
+    def others(self, rows: Rows) -> Callable[[slice], list[Floats]]:
+        """What a likelihood takes after the linear predictor, for a chunk of the rows."""
+        if (trials := rows.trials) is not None:
+            return lambda part: [trials[part, None]]
+        if (second := self.second(rows)) is not None:
+            return lambda part: [np.exp(second[part]), *self.extras]
+        return lambda _: self.extras
 
 
-def linear_predictors(rows: Rows, draws: Draws) -> Chunks:
-    matrix = coefficients(draws)
-    for part in slices(len(rows), len(draws.flat)):
-        yield part, np.column_stack([rows.x[part], rows.offset[part]]) @ matrix
+def arguments(
+    spec: Specification, rows: Rows, draws: Draws
+) -> Iterator[tuple[slice, Floats, list[Floats]]]:
+    """For each chunk, its place, its linear predictors and the likelihood's other arguments."""
+    predictors = Predictors(spec, draws)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        block = rows.take(slice(start, start + _ROWS_AT_ONCE))
+        eta, others = predictors.main(block), predictors.others(block)
+        for part in slices(len(block), len(draws.flat)):
+            place = slice(start + part.start, start + min(part.stop, len(block)))
+            yield place, eta[part], others(part)
+
+
+def means(spec: Specification, eta: Floats, others: list[Floats]) -> Floats:
+    return np.exp(eta + others[0] ** 2 / 2) if spec.family.is_logged else spec.link.mean(eta)
 
 
 def log_likelihoods(spec: Specification, rows: Rows, draws: Draws) -> Chunks:
     """For one occurrence of each row."""
-    others = extras(spec, draws)
-    for part, eta in linear_predictors(rows, draws):
+    for part, eta, others in arguments(spec, rows, draws):
         yield part, spec.likelihood.log_density(rows.y[part, None], eta, *others)
 
 
 def replicates(spec: Specification, rows: Rows, draws: Draws, rng: np.random.Generator) -> Chunks:
-    others = extras(spec, draws)
-    for part, eta in linear_predictors(rows, draws):
-        yield part, spec.likelihood.simulate(rng, eta, *others)
+    for part, eta, others in arguments(spec, rows, draws):
+        with np.errstate(over="ignore"):  # a wide prior can give outcomes that no number holds
+            values = spec.likelihood.simulate(rng, eta, *others)
+        yield part, values
 
 
-def by_chain(chunks: Chunks, n_rows: int, draws: Draws, kind: type = float) -> Floats:
+def by_chain(chunks: Chunks, n_rows: int, draws: Draws) -> Floats:
     """All the chunks, as chains x draws x rows."""
-    result: Floats = np.empty((n_rows, len(draws.flat)), dtype=kind)
+    result = np.empty((n_rows, len(draws.flat)))
     for part, values in chunks:
         result[part] = values
     return np.moveaxis(result.reshape(-1, *draws.values.shape[:2]), 0, -1)

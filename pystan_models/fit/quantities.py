@@ -12,13 +12,18 @@ from ..arguments import MAX_DRAWN_VALUES
 from ..arrays import Floats, Places, one_blas_thread
 from ..errors import ArgumentError, choices
 from ..posterior.draws import Draws
-from ..spec.priors import parameters_under
 from ..spec.specification import Specification
 from . import per_row
 from .labels import value_texts
 from .summaries import describe_draws
 
 MOST_HELD = 16_000_000
+_GROUP_EFFECTS = {
+    "observed": "each {}'s own effects",
+    "typical": "a typical {}, whose effects are zero",
+    "marginal": "the average over every possible {}",
+    "new": "a new {} for any that the model has not seen",
+}
 
 
 class Values:
@@ -99,6 +104,8 @@ class Quantities:
     contrasted: frozenset[str] = frozenset()  # label columns that hold pairs of values
     is_per_row: bool = False
     held: dict[str, Any] = field(default_factory=dict)  # predictors kept at a typical value
+    group_effects: tuple[tuple[str, str], ...] = ()  # each grouping, and whose effects are used
+    is_forest: bool = False
     averaged_over: int | None = None
     is_weighted: bool = False
     observed: Observed | None = None
@@ -107,6 +114,10 @@ class Quantities:
     @property
     def is_ratio(self) -> bool:
         return self.null == 1
+
+    @property
+    def groups_text(self) -> str:
+        return "; ".join(_GROUP_EFFECTS[way].format(name) for name, way in self.group_effects)
 
     @property
     def varying(self) -> list[str]:
@@ -160,14 +171,20 @@ class Quantities:
 
 
 def parameters(spec: Specification, draws: Draws, wanted: Any) -> Quantities:
-    """Those named as in a prior's key, or all that are not constants."""
-    names = [name for name in draws.names if name not in draws.constants]
+    """Those named as in a prior's key, or all but the constants and the group effects."""
+    names = [name for name in spec.priors if name not in draws.constants]
     if wanted is not None:
         keys = arguments.names("names", wanted)
-        found = (parameters_under(key, spec.design, spec.family) for key in keys)
+        found = (_effects_under(key, spec) or spec.parameters.under(key) for key in keys)
         names = list(dict.fromkeys(name for group in found for name in group))
     if not names:
         raise ArgumentError("Name at least one parameter.")
-    values = Values.of(draws.flat[:, [draws.names.index(name) for name in names]].T)
+    values = Values.of(draws.flat[:, pd.Index(draws.names).get_indexer(pd.Index(names))].T)
     labels, origin = pd.DataFrame({"parameter": names}), Origin.of(spec, draws)
     return Quantities(labels, values, origin, null=0, namers=("parameter",))
+
+
+def _effects_under(key: str, spec: Specification) -> list[str]:
+    """One level's effect, as in "x|g[one]", or every level's, as in "x|g"."""
+    effects = (name for grouping in spec.groupings for name in grouping.effects)
+    return [name for name in effects if name == key or ("|" in key and name.startswith(f"{key}["))]

@@ -63,7 +63,13 @@ def plot_estimates(
         annotate(one, points, texts)
     simulated = any(q.origin.simulated for q in rows.values())
     entries = [(handle, text) for text, handle in legend.items()]
-    return surface.finish(entries, simulated=simulated, note=_held([*rows.values()]))
+    return surface.finish(entries, simulated=simulated, note=_note([*rows.values()]))
+
+
+def _note(rows: list[Quantities]) -> str:
+    hidden = (q for q in rows if any(way != "observed" for _, way in q.group_effects))
+    groups = dict.fromkeys(f"Group effects: {q.groups_text}" for q in hidden)
+    return "\n".join(filter(None, [_held(rows), *groups]))
 
 
 def _held(rows: list[Quantities]) -> str:
@@ -89,7 +95,7 @@ class _Plot:
         x = self.mapping.x
         is_named = set(x.columns) <= set(self.quantities.namers)
         is_long = len(x) * max(map(len, x.texts)) > _MOST_UPRIGHT_CHARACTERS
-        return self.mapping.numbers is None and (is_named or is_long)
+        return self.mapping.numbers is None and (is_named or is_long or self.quantities.is_forest)
 
     @property
     def has_panel_per_term(self) -> bool:

@@ -30,6 +30,7 @@ def plot_interaction(
     show: str = "predictions",
     target: str = "mean",
     others: str = "typical",
+    group_effects: Any = None,
     transform: Any = None,
     ax: Any = None,
     **style: Any,
@@ -48,7 +49,7 @@ def plot_interaction(
         if focal.name == moderator.name:
             raise ArgumentError(f"x and by must be two predictors, but both are {focal.name!r}.")
         grid = {moderator.name: values} if _has(spec, by) else {}
-        what = Target(spec, draws, target, transform, None)
+        what = Target(spec, draws, target, transform, None, group_effects)
         if is_slopes:
             return verbs.slopes(what, Where(grid, others=others), x, "dydx", None)
         return verbs.predictions(what, Where({focal.name: focal_values} | grid, others=others))

@@ -26,6 +26,8 @@ from .on_axes import collection, dataset
 
 MOST_OUTCOMES = 10_000  # past this, a sample of the rows draws the same picture
 _FEW_PREDICTIONS = 12
+_MOST_BINS = 30
+_LOG_AXIS_RATIO = 100
 _TAIL = 0.005  # of the replicates, left out of view at each end
 
 type Legend = list[tuple[Artist, str]]
@@ -36,27 +38,35 @@ def plot_predictive(
 ) -> Figure:
     is_binary, origin = spec.family.support == "binary", Origin.of(spec, draws)
     prob = arguments.probability("prob", prob)
-    default = 400 if is_binary else 50
+    default = 400 if spec.family.is_discrete else 50
     count = default if count is None else arguments.whole_number("draws", count, 2, MAX_LINES)
     rng = np.random.default_rng([draws.run.seed, 4])
-    rows = spec.rows.take(_occurrences(spec.rows.weights, rng))
+    places = _occurrences(spec.rows.weights, rng)
+    rows = spec.rows.take(places)
     if len(rows) < 2:
         raise DataError("A predictive check needs more than one row.")
     some = draws.take(rng.permutation(len(draws.flat))[:count])
     with one_blas_thread():
         replicates = per_row.by_chain(per_row.replicates(spec, rows, some, rng), len(rows), some)
-    observed = None if spec.data.missing_outcome else rows.y
+    observed = None if spec.data.missing_outcome else spec.observed[places]
 
     surface = canvas(ax, 1)
-    if not is_binary:
+    if not spec.family.is_discrete:
+        name = spec.outcome
+        if spec.family.support == "positive" and _spans_magnitudes(replicates):
+            name, replicates = f"log10({name})", np.log10(replicates.clip(1e-300, 1e300))
+            observed = None if observed is None else np.log10(observed)
         legend = _densities(surface, replicates, observed, origin)
-        surface.label(0, x=spec.outcome, y="density")
+        surface.label(0, x=name, y="density")
+    elif not is_binary:
+        legend = _frequencies(surface, replicates[0], observed, prob, origin)
+        surface.label(0, x=spec.outcome, y="share of rows")
     elif origin.prior_only or observed is None:
         legend = _shares(surface, replicates, observed)
         surface.label(0, x=f"share of rows with {outcome_name(spec)}", y="data sets")
     else:
-        chunks = per_row.linear_predictors(rows, draws)
-        predicted = np.concatenate([spec.link.mean(eta).mean(axis=1) for _, eta in chunks])
+        chunks = per_row.arguments(spec, rows, draws)
+        predicted = np.concatenate([spec.link.mean(eta).mean(axis=1) for _, eta, _ in chunks])
         legend = _calibration(
             surface, predicted, np.vstack([observed, replicates[0]]), prob, origin
         )
@@ -110,6 +120,44 @@ def _densities(
     source = "prior" if origin.prior_only else "posterior"
     legend: Legend = [(Line2D([], [], color=PALETTE[0]), f"{count} data sets from the {source}")]
     return legend if observed is None else [*legend, (Line2D([], [], color="black"), "observed")]
+
+
+def _spans_magnitudes(values: Floats) -> bool:
+    low, high = np.quantile(values, [0.05, 0.95], method="nearest")
+    return bool(high > _LOG_AXIS_RATIO * low)
+
+
+def _frequencies(
+    surface: Canvas, replicates: Floats, observed: Floats | None, prob: float, origin: Origin
+) -> Legend:
+    """Bars for the data, and intervals for the replicates. The last bin takes all that is above."""
+    seen = replicates if observed is None else observed
+    low, high = np.quantile(seen, [0, 0.9 if observed is None else 0.99], method="higher")
+    low = low if low > high / 2 else 0
+    width = max(1, np.ceil((high - low) / _MOST_BINS))
+    n_bins = int((high - low) // width) + 1 + bool(max(replicates.max(), seen.max()) > high)
+
+    def shares(values: Floats) -> Floats:
+        bins = ((values.clip(max=1e300) - low) // width).clip(0, n_bins - 1).astype(int)
+        return np.bincount(bins, minlength=n_bins) / len(values)
+
+    ax, x = surface.axes[0], low + width * np.arange(n_bins) + (width - 1) / 2
+    levels = [(1 - prob) / 2, 0.5, (1 + prob) / 2]
+    below, middle, above = np.quantile(list(map(shares, replicates)), levels, axis=0)
+    ax.vlines(x, below, above, color=PALETTE[0])
+    (dots,) = ax.plot(x, middle, "o", color=PALETTE[0], markersize=3.5)
+    legend: Legend = [(dots, f"median and {interval_name(prob, 'eti', origin)}")]
+    if observed is not None:
+        ax.bar(x, shares(observed), 0.9 * width, color="0.8", zorder=0)
+        legend.append((Patch(color="0.8"), "observed"))
+    ax.locator_params(axis="x", integer=True)
+    if max(replicates.max(), seen.max()) >= low + width * n_bins:
+        text = f"\N{GREATER-THAN OR EQUAL TO}{low + width * (n_bins - 1):,.0f}"
+        ax.annotate(
+            text, (x[-1], above[-1]), (0, 3), textcoords="offset points", ha="center", size=8
+        )
+    ax.set_ylim(bottom=0)
+    return legend
 
 
 def _shares(surface: Canvas, replicates: Floats, observed: Floats | None) -> Legend:

@@ -1,19 +1,15 @@
 """The log density with its gradient and Hessian, on the natural scale and on Stan's."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from ..arrays import Floats
+from ..spec.likelihoods import Derivatives
+from .evidence import integrated
+from .newton import Expansion
 from .target import Target
-
-
-class Expansion(NamedTuple):
-    value: float
-    gradient: Floats
-    hessian: Floats
 
 
 class Bounds:
@@ -59,25 +55,30 @@ class Bounds:
 
 
 class Density:
-    """`rounding` is how widely, in its scales, a double exponential prior's corner is rounded."""
+    """Group effects are integrated out if they can be, and are otherwise left out.
+
+    `rounding` is how widely, in its scales, a double exponential prior's corner is rounded.
+    """
 
     def __init__(self, target: Target, rounding: float) -> None:
-        self.target, self.rounding = target, rounding
+        self.target, self.rounding, self.rows = target, rounding, target.fewest_rows
         self.bounds = Bounds(*target.bounds)
-        self.rows = rows = target.fewest_rows
-        if target.spec.family.is_location_scale:  # so that a large level costs no digits
-            self.rows = replace(rows, y=rows.y - rows.offset, offset=np.zeros(len(rows)))
 
-        size, n_theta = len(target.names), target.n_theta
+        size, k = len(target.names), target.n_theta
         self.prior_map = np.eye(size)
-        self.prior_map[:n_theta, :n_theta] = target.judged.matrix
-        self.prior_shift = np.append(target.judged.shift, np.zeros(size - n_theta))
-        extras = list(target.spec.family.extras)
-        self._free_extras = [1 + extras.index(name) for name in target.free_extras]
+        self.prior_map[:k, :k] = target.judged.matrix
+        self.prior_shift = np.append(target.judged.shift, np.zeros(size - k))
+        # For each of the likelihood's arguments that moves: its place, and how it moves.
+        rows, extras = self.rows, list(target.spec.family.extras)
+        self._moving = [(0, slice(k), rows.x)] + [
+            (1, slice(k), x) for x in [rows.x2] if x is not None
+        ]
+        for place, name in enumerate(target.free_extras, k):
+            ones = np.ones((len(rows), 1))
+            self._moving.append((1 + extras.index(name), slice(place, place + 1), ones))
 
     def __call__(self, point: Floats) -> Expansion:
-        prior, likelihood = self.prior(point), self.likelihood(point)
-        return Expansion(*(a + b for a, b in zip(prior, likelihood, strict=True)))  # type: ignore[operator]
+        return self.prior(point).plus(self.likelihood(point))
 
     def unconstrained(self, z: Floats, *, jacobian: bool) -> Expansion:
         return self.bounds.pull_back(self(self.bounds.constrain(z)), z, jacobian=jacobian)
@@ -90,18 +91,51 @@ class Density:
         return Expansion(values.sum(), slopes @ self.prior_map, hessian)
 
     def likelihood(self, point: Floats) -> Expansion:
-        rows, k, likelihood = self.rows, self.target.n_theta, self.target.spec.likelihood
-        arguments = rows.y, rows.offset + rows.x @ point[:k], *self.target.extras(point)
-        first, second = likelihood.derivatives(*arguments)
-
-        gradient, hessian = np.empty(len(point)), np.empty((len(point), len(point)))
-        gradient[:k] = (rows.weights * first[0]) @ rows.x
-        hessian[:k, :k] = rows.x.T @ (rows.x * (rows.weights * second[0][0])[:, None])
-        for i, extra in enumerate(self._free_extras, k):
-            gradient[i] = rows.weights @ first[extra]
-            hessian[i, :k] = hessian[:k, i] = (rows.weights * second[extra][0]) @ rows.x
-            for j, earlier in enumerate(self._free_extras[: i - k + 1], k):
-                hessian[i, j] = hessian[j, i] = rows.weights @ second[extra][earlier]
-        return Expansion(
-            float(rows.weights @ likelihood.log_density(*arguments)), gradient, hessian
+        target, k = self.target, self.target.n_theta
+        own = Expansion(self.log_likelihood(point), *self.summed(*self.derivatives(point)))
+        if not target.spec.is_integrable or target.prior_only:
+            return own
+        (sigma,), (spreads,) = target.extras(point), target.spreads(point)
+        grouping, free = (
+            target.spec.groupings[0],
+            np.append(np.ones(k, bool), target.is_free_scalar),
         )
+        levels = integrated(target.evidence, grouping, point[:k], float(sigma), spreads)
+        return own.plus(Expansion(levels[0], levels[1][free], levels[2][np.ix_(free, free)]))
+
+    def log_likelihood(self, point: Floats, shift: Any = 0.0) -> float:
+        """Of the rows, with `shift` added to their linear predictors."""
+        terms = self.target.spec.likelihood.log_density(*self._arguments(point, shift))
+        return float(self.rows.weights @ terms)
+
+    def derivatives(self, point: Floats, shift: Any = 0.0) -> Derivatives:
+        """Row by row. A second parameter that has a formula is taken on the log scale."""
+        arguments = self._arguments(point, shift)
+        first, second = self.target.spec.likelihood.derivatives(*arguments)
+        if self.rows.x2 is not None:
+            value = arguments[2]
+            first[1] = first[1] * value
+            second[1] = [second[1][0] * value, second[1][1] * value**2 + first[1]]
+            for row in second[2:]:
+                row[1] = row[1] * value
+        return first, second
+
+    def summed(self, first: list[Any], second: list[list[Any]]) -> tuple[Floats, Floats]:
+        """The rows' derivatives as a gradient and a Hessian."""
+        size, weights = len(self.prior_shift), self.rows.weights
+        gradient, hessian = np.zeros(size), np.zeros((size, size))
+        for count, (a, own, x) in enumerate(self._moving):
+            gradient[own] += (weights * first[a]) @ x
+            for b, other, earlier in self._moving[: count + 1]:
+                block = (x * (weights * second[a][b])[:, None]).T @ earlier
+                hessian[own, other] += block
+                if a != b:
+                    hessian[other, own] += block.T
+        return gradient, hessian
+
+    def _arguments(self, point: Floats, shift: Any) -> list[Any]:
+        rows, theta = self.rows, point[: self.target.n_theta]
+        others = self.target.extras(point) if rows.trials is None else [rows.trials]
+        if rows.x2 is not None:
+            others.insert(0, np.exp(rows.second(theta)))
+        return [rows.y, rows.offset + shift + rows.x @ theta, *others]

@@ -26,20 +26,40 @@ class Run:
 @dataclass(frozen=True)
 class Draws:
     names: tuple[str, ...]
-    values: Floats  # chains x draws x parameters
-    centred: Floats  # the centred columns' coefficients, from which predictions lose no digits
+    values: Floats  # chains x draws x parameters, and then the group effects
+    centred: Floats  # the centred columns' coefficients and effects, which lose no digits
     constants: frozenset[str]
     statistics: dict[str, np.ndarray]  # the sampler's, each chains x draws
     run: Run
+    spreads: tuple[Floats, ...] = ()  # each grouping's, as its priors see them; a row per draw
 
     @classmethod
     def at(
-        cls, target: Target, points: Floats, statistics: dict[str, np.ndarray], run: Run
+        cls,
+        target: Target,
+        points: Floats,
+        statistics: dict[str, np.ndarray],
+        run: Run,
+        effects: Floats | None = None,
     ) -> Self:
-        names = (*target.spec.design.names, *target.spec.family.extras)
-        centred = target.centred(points[..., : target.n_theta])
+        """`effects` are centred, and have a row per draw."""
+        spec, shape = target.spec, points.shape[:2]
+        names = spec.parameters.names
         constants = frozenset(names) - set(target.names)
-        return cls(names, target.parameters(points), centred, constants, statistics, run)
+        values, centred = (
+            [target.parameters(points)],
+            [target.centred(points[..., : target.n_theta])],
+        )
+        if effects is not None:
+            ends = np.cumsum([grouping.size for grouping in spec.groupings])
+            centred.append(effects.reshape(*shape, -1))
+            for grouping, own in zip(spec.groupings, np.split(effects, ends[:-1], 1), strict=True):
+                reported = grouping.to_reported @ own.reshape(-1, *grouping.shape)
+                values.append(reported.reshape(*shape, -1))
+                names += grouping.effects
+        spreads = tuple(target.spreads(points.reshape(shape[0] * shape[1], -1)))
+        arrays = np.concatenate(values, -1), np.concatenate(centred, -1)
+        return cls(tuple(names), *arrays, constants, statistics, run, spreads)
 
     @property
     def flat(self) -> Floats:
@@ -48,5 +68,10 @@ class Draws:
 
     def take(self, places: Places) -> Self:
         """Some of the draws, as one chain."""
-        centred = self.centred.reshape(len(self.flat), -1)[None, places]
-        return replace(self, values=self.flat[None, places], centred=centred, statistics={})
+        return replace(
+            self,
+            values=self.flat[None, places],
+            centred=self.centred.reshape(len(self.flat), -1)[None, places],
+            statistics={},
+            spreads=tuple(spreads[places] for spreads in self.spreads),
+        )

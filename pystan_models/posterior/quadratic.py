@@ -5,8 +5,9 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import SamplingError, listing
 from .density import Density
-from .modes import find_modes, mass_shares, refuse_exact_fit
+from .modes import find_modes, mass_shares
 from .newton import Peak, inverse_root
+from .starts import refuse_exact_fit
 from .target import Target
 
 _SHARP = 1e-4  # rounding of a prior's corner, too small to move a mode that is not on it
@@ -15,6 +16,8 @@ _USE_SAMPLE = "so a quadratic approximation would mislead. Use sample() instead.
 
 def approximate(target: Target, n_draws: int, rng: np.random.Generator) -> Floats:
     """Draws from the normal that the mode and its curvature define."""
+    if target.spec.groupings:
+        raise SamplingError(f"With group terms the mode is not typical of the draws, {_USE_SAMPLE}")
     density = Density(target, rounding=_SHARP)
     refuse_exact_fit(density)
     modes = find_modes(density, jacobian=False)

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..arrays import Flags, Floats
 from ..errors import DataError
 from ..spec.distributions import Prior
 from ..spec.rows import Rows
 from ..spec.specification import Specification
+from .evidence import Evidence, split_by_level
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,16 @@ class Affine:
 
     def pull_back(self, rows: Rows) -> Rows:
         """Rows with a column for each output, as rows with a column for each input."""
-        return replace(rows, x=rows.x @ self.matrix, offset=rows.offset + rows.x @ self.shift)
+        x2 = None if rows.x2 is None else rows.x2 @ self.matrix
+        return replace(rows.shifted(self.shift), x=rows.x @ self.matrix, x2=x2)
 
 
 @dataclass(frozen=True)
 class Target:
-    """A point is `theta`, the free coefficients centred and scaled, then the free extras."""
+    """A point is `theta`, the free coefficients centred and scaled, then the free scalars.
+
+    Those are the family's extra parameters, and each grouping's spreads.
+    """
 
     spec: Specification
     prior_only: bool
@@ -48,37 +55,48 @@ class Target:
         return int(self.free.sum())
 
     @cached_property
+    def is_free_scalar(self) -> Flags:
+        priors, names = self.spec.priors, self.spec.parameters.scalars
+        return np.array([not priors[name].is_constant for name in names], dtype=bool)
+
+    @cached_property
     def free_extras(self) -> list[str]:
-        return [name for name in self.spec.family.extras if not self.spec.priors[name].is_constant]
+        return list(compress(self.spec.parameters.extras, self.is_free_scalar))
 
     @cached_property
     def names(self) -> list[str]:
-        names = self.spec.design.names
-        return [names[place] for place in np.flatnonzero(self.free)] + self.free_extras
+        return list(compress(self.spec.parameters.names, [*self.free, *self.is_free_scalar]))
 
     @cached_property
     def priors(self) -> list[Prior]:
-        return [self.spec.priors[name] for name in self.names]
+        return [self.spec.scalar_priors[name] for name in self.names]
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         lower, upper = np.array([prior.bounds for prior in self.priors]).T
         return lower, upper
 
+    def scalars(self, points: Floats) -> Floats:
+        """Constants included, along the last axis."""
+        centres = [self.spec.priors[name].centre for name in self.spec.parameters.scalars]
+        values = np.tile(np.array(centres, dtype=float), (*points.shape[:-1], 1))
+        values[..., self.is_free_scalar] = points[..., self.n_theta :]
+        return values
+
     def extras(self, points: Floats) -> list[Floats]:
-        """Each of the family's extra parameters at some points, constants included."""
-        free = dict(zip(self.free_extras, np.moveaxis(points, -1, 0)[self.n_theta :], strict=True))
-        return [
-            free[name]
-            if name in free
-            else np.full(points.shape[:-1], self.spec.priors[name].centre)
-            for name in self.spec.family.extras
-        ]
+        return list(np.moveaxis(self.scalars(points), -1, 0)[: len(self.spec.parameters.extras)])
+
+    def spreads(self, points: Floats) -> list[Floats]:
+        """Each grouping's."""
+        sizes = [len(self.spec.parameters.extras), *(len(g.spreads) for g in self.spec.groupings)]
+        return np.split(self.scalars(points), np.cumsum(sizes), axis=-1)[1:-1]
 
     def parameters(self, points: Floats) -> Floats:
-        """The reported coefficients and then the extras, along the last axis."""
+        """As they are reported, along the last axis."""
         extras = [extra[..., None] for extra in self.extras(points)]
-        return np.concatenate([self.reported(points[..., : self.n_theta]), *extras], axis=-1)
+        pairs = zip(self.spec.groupings, self.spreads(points), strict=True)
+        spreads = [grouping.reported_spreads(values) for grouping, values in pairs]
+        return np.concatenate([self.reported(points[..., : self.n_theta]), *extras, *spreads], -1)
 
     @cached_property
     def all_rows(self) -> Rows:
@@ -87,17 +105,36 @@ class Target:
 
     @cached_property
     def fewest_rows(self) -> Rows:
-        """The fewest rows that give the same likelihood."""
+        """The fewest rows that give the same likelihood, along with any `evidence`."""
         if self.prior_only:
-            return Rows.none(self.n_theta)
-        about_locations = replace(self.centred, shift=self.centred.shift - self.spec.locations)
-        return about_locations.pull_back(self.spec.fewest_rows)
+            return self.centred.pull_back(self.spec.rows.take(slice(0)))
+        rows = self._split[1] if self.spec.is_integrable else self.spec.fewest_rows
+        rows = self._about_locations.pull_back(rows)
+        if self.spec.family.is_location_scale:  # so that a large level costs no digits
+            rows = replace(rows, y=rows.y - rows.offset, offset=np.zeros(len(rows)))
+        return rows
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """On the effects of a grouping that is integrated out."""
+        if self.prior_only:
+            return Evidence.none(self.spec.groupings[0], self.n_theta)
+        basis = self._about_locations
+        return self._split[0].in_terms_of(basis.shift, basis.matrix)
+
+    @cached_property
+    def _split(self) -> tuple[Evidence, Rows]:
+        return split_by_level(self.spec.levelled_rows, self.spec.groupings[0])
+
+    @property
+    def _about_locations(self) -> Affine:
+        return replace(self.centred, shift=self.centred.shift - self.spec.locations)
 
 
 def target_of(spec: Specification, *, prior_only: bool) -> Target:
     if spec.data.missing_outcome and not prior_only:
         raise DataError(f"{spec.data.missing_outcome} Without it only prior_only=True can run.")
-    names = spec.design.names
+    names = spec.parameters.coefficients
     priors = [spec.priors[name] for name in names]
     given = np.array([name not in spec.defaulted for name in names], dtype=bool)
     free = np.array([not prior.is_constant for prior in priors], dtype=bool)
@@ -108,7 +145,8 @@ def target_of(spec: Specification, *, prior_only: bool) -> Target:
     # Data identify the centred coefficients best. A bound or a constant needs the reported one
     # itself, and so does a given prior when there are no data.
     direct = given if prior_only else bounded
-    to_centred, to_reported = _from_mixed(spec.centring.to_reported, direct)
+    maps = block_diag(*(part.centring.to_reported for part in spec.parts))
+    to_centred, to_reported = _from_mixed(maps, direct)
     to_judged = np.where(given[:, None], to_reported, to_centred)[free]
 
     if prior_only:

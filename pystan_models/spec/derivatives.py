@@ -15,6 +15,7 @@ from ..errors import DataError
 from ..table.columns import name_rows
 from .expression import function_of, key_of, label_of, names_in
 from .links import LINKS
+from .parts import Part
 from .specification import Specification
 from .transforms import TRANSFORMS, FrameEvaluator
 
@@ -40,7 +41,7 @@ _RELATIVE_STEP = 1e-6  # a basis is piecewise polynomial, so this leaves about t
 
 
 class Derivative:
-    """Of the centred columns and the offset, with respect to the column `name`."""
+    """Of a part's centred columns and offset, with respect to the column `name`."""
 
     def __init__(self, spec: Specification, name: str) -> None:
         self.spec, self.name = spec, name
@@ -49,21 +50,24 @@ class Derivative:
     @property
     def exists(self) -> bool:
         """False if the variable only ever passes through step functions."""
-        nodes = [*self.spec.design.numbers.values(), *self.spec.options.formula.offsets]
+        parts = [*self.spec.parts, *(part for g in self.spec.groupings for part in g.parts)]
+        nodes = (node for part in parts for node in (*part.design.numbers.values(), *part.offsets))
         return any(map(self._moves, nodes))
 
-    def __call__(self, rows: FrameEvaluator) -> tuple[Floats, Floats]:
-        design, n_rows = self.spec.design, len(rows.frame)
+    def __call__(
+        self, part: Part, rows: FrameEvaluator, scale: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """Each row's are multiplied by its `scale`."""
+        design, n_rows = part.design, len(rows.frame)
         changes = {
             source: self._checked(node, rows).reshape(n_rows, -1)
             for source, node in design.numbers.items()
             if self._moves(node)
         }
-        offsets = filter(self._moves, self.spec.options.formula.offsets)
-        return (
-            design.variables(rows).derivative(design.columns, self.spec.centring.centres, changes),
-            sum((self._checked(node, rows) for node in offsets), start=np.zeros(n_rows)),
-        )
+        offsets = filter(self._moves, part.offsets)
+        x = design.variables(rows).derivative(design.columns, part.centring.centres, changes)
+        offset = sum((self._checked(node, rows) for node in offsets), start=np.zeros(n_rows))
+        return (x, offset) if scale is None else (x * scale[:, None], offset * scale)
 
     def _moves(self, node: ast.expr) -> bool:
         match node:

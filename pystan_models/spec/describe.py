@@ -2,10 +2,13 @@
 
 import math
 import textwrap
+from collections.abc import Iterator
 
 from ..errors import counted
 from .distributions import Prior
 from .expression import label_of
+from .groupings import Grouping
+from .parts import Part
 from .specification import Specification
 
 _MOST_SPELLED_OUT = 12
@@ -14,10 +17,20 @@ _MOST_SPELLED_OUT = 12
 def describe(spec: Specification) -> str:
     family, link = spec.family, spec.options.link
     mean = family.mean_symbol if link == "identity" else f"{link}({family.mean_symbol})"
-    lines = [heading(spec), "", f"  {spec.outcome} ~ {family.notation}"]
-    if family.support == "binary":
+    notation = family.notation.format(trials=spec.options.trials)
+    lines = [heading(spec), "", f"  {spec.outcome} ~ {notation}"]
+    if family.mean_symbol == "p":
         lines.append(f"  {event_line(spec)}")
-    lines += _wrapped_sum(f"  {mean} = ", _summands(spec))
+    varying = [
+        f"u[{column}|{grouping.name}]" + _times(column, spec)
+        for grouping in spec.groupings
+        for column in grouping.columns
+    ]
+    lines += _wrapped_sum(f"  {mean} = ", _summands(spec.parts[0], spec) + varying)
+    for part in spec.parts[1:]:
+        lines += _wrapped_sum(f"  log({family.second}) = ", _summands(part, spec))
+    for grouping in spec.groupings:
+        lines += _effects(grouping)
 
     lines += ["", "Priors"]
     width = max(map(len, spec.priors))
@@ -28,7 +41,7 @@ def describe(spec: Specification) -> str:
     for name, text in texts.items():
         note = "default" if name in spec.defaulted else ""
         lines.append(f"  {name:>{width}} ~ {text:<{text_width}}  {note}".rstrip())
-    if spec.defaulted & set(spec.design.names):
+    if spec.defaulted - set(spec.parameters.extras):
         note = (
             "Default priors are set as if the predictors were centred before products are formed, "
             "so they depend on no variable's units or origin. Coefficients are reported uncentred, "
@@ -43,15 +56,19 @@ def heading(spec: Specification) -> str:
     facts = [f"{spec.family.name} family", f"{options.link} link", counted(len(spec.rows), "row")]
     if data.is_simulated:
         facts[-1] += " of simulated data"
+    if options.trials:
+        facts.append(f"{spec.rows.counts.sum():,.10g} trials")
+    facts += [f"{counted(len(g.levels), 'level')} of {g.name}" for g in spec.groupings]
     if options.weights:
         facts.append(f"weighted by {options.weights} (total {spec.rows.weights.sum():,.10g})")
     if data.n_incomplete:
         facts.append(f"{data.n_incomplete:,} left out for missing values")
     if data.n_weightless:
-        facts.append(f"{data.n_weightless:,} left out for zero weight")
+        what = " or ".join(["weight"] * bool(options.weights) + ["trials"] * bool(options.trials))
+        facts.append(f"{data.n_weightless:,} left out for zero {what}")
     if data.missing_outcome:
         facts.append("no outcome column (priors only)")
-    return f"{options.formula.text}\n{', '.join(facts)}"
+    return f"{'; '.join(options.formula.texts)}\n{', '.join(facts)}"
 
 
 def event_line(spec: Specification) -> str:
@@ -66,30 +83,47 @@ def outcome_name(spec: Specification) -> str:
 
 
 def mean_name(spec: Specification) -> str:
+    if spec.options.trials:
+        return f"{spec.outcome} per trial"
     return f"P({outcome_name(spec)})" if spec.family.support == "binary" else spec.outcome
 
 
-def _summands(spec: Specification) -> list[str]:
-    summands = []
-    for place, term in enumerate(spec.design.terms):
-        names = [column.name for column in spec.design.columns if column.term == place]
-        if names == ["Intercept"]:
+def _summands(part: Part, spec: Specification) -> list[str]:
+    summands, prefix = [], part.design.prefix
+    for place, term in enumerate(part.design.terms):
+        names = part.design.names_in_term(place)
+        if names == [f"{prefix}Intercept"]:
             summands += names
         elif len(names) > _MOST_SPELLED_OUT:
             summands.append(f"({len(names):,} coefficients of {term.label})")
         else:
-            summands += [_product(name) for name in names]
-    return summands + [label_of(offset) for offset in spec.options.formula.offsets] or ["0"]
+            bare = (name if prefix else _column(name, spec) for name in names)
+            summands += [f"b[{n}] * {_column(n.removeprefix(prefix), spec)}" for n in bare]
+    return summands + [label_of(offset) for offset in part.offsets]
 
 
-def _product(name: str) -> str:
-    if name.startswith("b[") and name[2:-1] in ("Intercept", "sigma", "nu"):
-        name = name[2:-1]
-    return f"b[{name}] * {name}"
+def _column(name: str, spec: Specification) -> str:
+    """Without the b[] that keeps a coefficient apart from a parameter of the same name."""
+    is_wrapped = name.startswith("b[") and name[2:-1] in ("Intercept", *spec.family.extras)
+    return name[2:-1] if is_wrapped else name
+
+
+def _times(name: str, spec: Specification) -> str:
+    return "" if name == "Intercept" else f" * {_column(name, spec)}"
+
+
+def _effects(grouping: Grouping) -> Iterator[str]:
+    effects = [f"u[{column}|{grouping.name}]" for column in grouping.columns]
+    for block, is_correlated in zip(grouping.blocks, grouping.is_correlated, strict=True):
+        if is_correlated and len(block) > 1:
+            joint = ", ".join(effects[a] for a in block)
+            yield f"  ({joint}) ~ multi_normal(0, their sds and correlations)"
+        else:
+            yield from (f"  {effects[a]} ~ normal(0, {grouping.sds[a]})" for a in block)
 
 
 def _wrapped_sum(start: str, summands: list[str]) -> list[str]:
-    lines = [start + summands[0]]
+    lines = [start + (summands[0] if summands else "0")]
     for summand in summands[1:]:
         if len(lines[-1]) + len(summand) > 85:
             lines.append(" " * (len(start) - 3))

@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, product
 from math import prod
@@ -24,7 +24,6 @@ from .codings import (
 )
 from .columns import Atom, Column, Level, Variables, as_product, multiply_powers
 from .expression import function_of, key_of, label_of
-from .formula import Formula
 from .transforms import FrameEvaluator, options_of
 
 MAX_COLUMNS = 5_000
@@ -45,10 +44,14 @@ class Design:
     columns: tuple[Column, ...]
     numbers: dict[str, ast.expr]  # the expression behind each numeric atom
     factors: dict[str, tuple[ast.expr, tuple[Hashable, ...]]]  # and the levels of each factor
+    prefix: str = ""  # such as "sigma~"
 
     @property
     def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+        return [self.prefix + column.name for column in self.columns]
+
+    def names_in_term(self, place: int) -> list[str]:
+        return [self.prefix + column.name for column in self.columns if column.term == place]
 
     def variables(self, rows: FrameEvaluator) -> Variables:
         numbers = {}
@@ -74,15 +77,14 @@ class _Factor:
 
 
 def learn_design(
-    formula: Formula,
+    formula_terms: Sequence[tuple[ast.expr, ...]],
     rows: FrameEvaluator,
     reference: Mapping[str, Hashable],
     reserved: Collection[str],
 ) -> Design:
     """`reserved` holds the names of the family's parameters, which no coefficient may take."""
     learner = _FactorLearner(rows, reference)
-    factors = [[learner.factor(node) for node in term] for term in formula.terms]
-    learner.refuse_unused_references()
+    factors = [[learner.factor(node) for node in term] for term in formula_terms]
 
     blocks = _choose_blocks(factors)
     width = sum(prod(map(len, block)) for term in blocks for block in term)
@@ -98,7 +100,7 @@ def learn_design(
         return f"b[{name}]" if name in (*reserved, "Intercept") and not is_intercept else name
 
     terms, columns = [], []
-    for place, (nodes, parts) in enumerate(zip(formula.terms, factors, strict=True)):
+    for place, (nodes, parts) in enumerate(zip(formula_terms, factors, strict=True)):
         label = distinct(":".join(part.label for part in parts) or "Intercept", not parts)
         spellings = (frozenset({label_of(node), label_of(source_of(node))}) for node in nodes)
         terms.append(Term(label, tuple(spellings), any(part.is_indexed for part in parts)))
@@ -112,6 +114,18 @@ def learn_design(
             "Remove the repeated term, or rename the column or level."
         )
     return Design(tuple(terms), tuple(columns), learner.numbers, learner.categorical)
+
+
+def refuse_unused_references(reference: Iterable[str], designs: Iterable[Design]) -> None:
+    nodes = (node for design in designs for node, _ in design.factors.values())
+    labels = list(dict.fromkeys(map(label_of, nodes)))
+    for name in reference:
+        if name not in labels:
+            known = choices(name, labels, "factors") if labels else "It has none."
+            raise ArgumentError(
+                f"reference names {name!r}, which is not a factor in the formula. {known} "
+                "A column of numbers becomes one as C(column)."
+            )
 
 
 def _multiply(pieces: tuple[Column, ...], term: int) -> Column:
@@ -196,16 +210,6 @@ class _FactorLearner:
             else:
                 self._known[key] = self._numeric(node, values.shape[1:])
         return self._known[key]
-
-    def refuse_unused_references(self) -> None:
-        labels = [label_of(node) for node, _ in self.categorical.values()]
-        for name in self.reference:
-            if name not in labels:
-                known = choices(name, labels, "factors") if labels else "It has none."
-                raise ArgumentError(
-                    f"reference names {name!r}, which is not a factor in the formula. {known} "
-                    "A column of numbers becomes one as C(column)."
-                )
 
     def _atom(self, node: ast.expr, place: int = 0) -> Atom:
         self.numbers[key_of(node)] = node

@@ -46,6 +46,12 @@ def _lognormal(x: float, location: float, scale: float) -> Derivatives:
     return -z * z / 2 - np.log(x), -(z / scale + 1) / x, (z / scale + 1 - 1 / scale**2) / x**2
 
 
+def _lkj(x: float, eta: float) -> Derivatives:
+    """Of the one correlation between two variables."""
+    room = (1 - x) * (1 + x)
+    return (eta - 1) * np.log(room), 2 * (1 - eta) * x / room, 2 * (1 - eta) * (1 + x * x) / room**2
+
+
 @dataclass(frozen=True)
 class Distribution:
     arguments: tuple[str, ...]
@@ -81,7 +87,7 @@ DISTRIBUTIONS = {
         ("lower", "upper"), 0, lambda a, b: ((a + b) / 2, (b - a) / 4), support=lambda a, b: (a, b)
     ),
     "constant": Distribution(("value",), 0, lambda c: (c, 0.0), support=lambda c: (c, c)),
-    "lkj": Distribution(("eta",), 0, lambda _: (0.0, 0.5), support=lambda _: (-1.0, 1.0)),
+    "lkj": Distribution(("eta",), 8, lambda _: (0.0, 0.5), _lkj, lambda _: (-1.0, 1.0)),
 }
 _POSITIVE_ARGUMENTS = {"scale", "nu", "rate", "shape", "eta"}
 _LARGEST = 1e100

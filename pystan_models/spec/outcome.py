@@ -1,11 +1,12 @@
-"""The left side of the formula as numbers, and which event a binary outcome models."""
+"""The left side of the formula as numbers in its family's support, and which event it models."""
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import numpy as np
+import pandas as pd
 
-from ..arrays import Floats
+from ..arrays import Flags, Floats
 from ..errors import ArgumentError, DataError, listing
 from ..table.columns import name_rows
 from .codings import find_level, level_codes, levels_of, source_of
@@ -17,6 +18,27 @@ _YES = {"1", "1.0", "true", "t", "yes", "y"}
 _NO = {"0", "0.0", "false", "f", "no", "n"}
 
 
+MAX_COUNT = 2**31 - 1  # Stan's largest integer
+
+
+def _is_count(y: Floats) -> Flags:
+    return (y >= 0) & (y <= MAX_COUNT) & (y == y.round())
+
+
+# What each support allows, in words and as a test, and what else might suit the data.
+_COUNTS = f"whole numbers from 0 to {MAX_COUNT:,}"
+_SUPPORTS: dict[str, tuple[str, Callable[[Floats], Flags], str]] = {
+    "count": (_COUNTS, _is_count, "For a rate, model the count and add offset(log(exposure))"),
+    "successes": (_COUNTS, _is_count, "Give the number of successes, and not their share"),
+    "positive": ("above zero", lambda y: y > 0, "Counts suit 'poisson' or 'negative_binomial'"),
+    "proportion": (
+        "strictly between 0 and 1",
+        lambda y: (y > 0) & (y < 1),
+        "Divide percentages by 100. Counts out of a total suit 'binomial'",
+    ),
+}
+
+
 def encode_outcome(
     node: ast.expr, rows: FrameEvaluator, family: Family, success: Hashable | None
 ) -> tuple[Floats, Hashable | None]:
@@ -26,11 +48,37 @@ def encode_outcome(
     if success is not None:
         raise ArgumentError(f"success= is for family='bernoulli', not {family.name!r}.")
     try:
-        return rows.numbers(node), None
+        y = rows.numbers(node)
     except DataError as error:
         if isinstance(node, ast.Name) and rows.frame[node.id].nunique() <= 2:
             raise DataError(f"{error} Or model its two labels with family='bernoulli'.") from None
         raise
+    if family.support in _SUPPORTS:
+        allowed, test, cure = _SUPPORTS[family.support]
+        if (bad := ~test(y)).any():
+            raise DataError(
+                f"A {family.name} outcome's values are {allowed}, but {label_of(node)!r} is "
+                f"{listing(dict.fromkeys(y[bad][:5].tolist()))} in "
+                f"{name_rows(rows.frame.index, bad)}. {cure}. Or correct those rows."
+            )
+    return y, None
+
+
+def trials_in(frame: pd.DataFrame, name: str) -> Floats:
+    trials = FrameEvaluator(frame, {}).numbers(ast.Name(name))
+    if (bad := ~_is_count(trials)).any():
+        raise DataError(
+            f"Trials are {_COUNTS}, but {name!r} is not in {name_rows(frame.index, bad)}."
+        )
+    return trials
+
+
+def refuse_excess_successes(node: ast.expr, frame: pd.DataFrame, trials: str) -> None:
+    if (bad := FrameEvaluator(frame, {}).numbers(node) > trials_in(frame, trials)).any():
+        raise DataError(
+            f"{label_of(node)!r} is more than its trials {trials!r} in "
+            f"{name_rows(frame.index, bad)}. Trials count successes and failures together."
+        )
 
 
 def _encode_event(
@@ -55,7 +103,8 @@ def _encode_event(
         raise DataError(
             f"A bernoulli outcome has two values, but {label!r} has {len(levels):,}: "
             f"{listing(levels, 6)}. See {name_rows(rows.frame.index, stray)}. Correct them, or "
-            f"model a condition, as in I({label} == {levels[-1]!r}) ~ ..."
+            f"model a condition, as in I({label} == {levels[-1]!r}) ~ ... Counts of successes suit "
+            "family='binomial'."
         )
     elif success is None:
         raise DataError(

@@ -1,88 +1,135 @@
-"""Which prior each parameter gets: the user's most specific one, or else a default."""
+"""Which parameters a prior's key reaches, and so which prior the user gave to each."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from ..arrays import Floats
-from ..errors import ArgumentError, PriorError, choices
+from ..errors import ArgumentError, PriorError, choices, listing
 from .design import Design, Term
 from .distributions import Prior, parse_prior
 from .expression import factors_in, known_spelling, squeezed
-from .families import Family
-
-DEFAULT_WIDTH = 2.5
+from .groupings import Grouping
 
 # A key's specificity, and the parameters that it reaches.
 type _Reach = tuple[int, tuple[str, ...]]
 
-
-def merge_keys(
-    old: Mapping[str, str | None], new: Mapping[str, str | None], design: Design, family: Family
-) -> dict[str, str | None]:
-    """`old` updated by `new`, even where they spell a key differently. None removes a key."""
-    replaced = {_reach(key, design, family) for key in new}
-    kept = {key: text for key, text in old.items() if _reach(key, design, family) not in replaced}
-    return kept | {key: text for key, text in new.items() if text is not None}
+_CORRELATION = re.compile(r"cor\((.*),(.*)\|(.*)\)")
 
 
-def given_priors(
-    given: Mapping[str, str | None], design: Design, family: Family
-) -> dict[str, Prior]:
-    """The prior of each parameter that one of the user's keys reaches."""
-    by_reach: dict[_Reach, tuple[str, Prior]] = {}
-    for key, text in given.items():
-        reach = _reach(key, design, family)
-        if text is None:
-            continue
-        if reach in by_reach:
-            raise PriorError(f"The keys {by_reach[reach][0]!r} and {key!r} are the same. Keep one.")
+@dataclass(frozen=True)
+class Parameters:
+    """Those that have priors, in the order in which they are reported."""
+
+    designs: tuple[Design, ...]  # the main formula's, and any second one's
+    extras: tuple[str, ...]  # the family's, unless a formula gives them
+    groupings: tuple[Grouping, ...]
+
+    @property
+    def coefficients(self) -> list[str]:
+        return [name for design in self.designs for name in design.names]
+
+    @property
+    def scalars(self) -> list[str]:
+        return [*self.extras, *(name for grouping in self.groupings for name in grouping.spreads)]
+
+    @property
+    def names(self) -> list[str]:
+        return self.coefficients + self.scalars
+
+    def merge_keys(
+        self, old: Mapping[str, str | None], new: Mapping[str, str | None]
+    ) -> dict[str, str | None]:
+        """`old` updated by `new`, even where they spell a key differently. None removes a key."""
+        replaced = {self._reach(key) for key in new}
+        kept = {key: text for key, text in old.items() if self._reach(key) not in replaced}
+        return kept | {key: text for key, text in new.items() if text is not None}
+
+    def given_priors(self, given: Mapping[str, str | None]) -> dict[str, Prior]:
+        """The prior of each parameter that one of the user's keys reaches."""
+        by_reach: dict[_Reach, tuple[str, Prior]] = {}
+        correlations = {name for grouping in self.groupings for name in grouping.pairs}
+        for key, text in given.items():
+            reach = self._reach(key)
+            if text is None:
+                continue
+            if reach in by_reach:
+                raise PriorError(
+                    f"The keys {by_reach[reach][0]!r} and {key!r} are the same. Keep one."
+                )
+            try:
+                by_reach[reach] = key, parse_prior(text)
+            except PriorError as error:
+                raise PriorError(f"The prior for {key!r} cannot be used. {error}") from None
+            if by_reach[reach][1].name == "lkj" and correlations.isdisjoint(reach[1]):
+                raise PriorError(f"lkj is a prior for correlations, and {key!r} is not one.")
+        priors = {
+            name: prior for (_, names), (_, prior) in sorted(by_reach.items()) for name in names
+        }
+        for name in priors.keys() & set(self.scalars) - correlations:
+            priors[name] = replace(priors[name], floor=0.0)
+            if priors[name].bounds[1] <= 0:
+                raise PriorError(f"{name} is positive, so its prior cannot be {priors[name]}.")
+        for grouping in self.groupings:
+            _check_correlations(grouping, priors)
+        return priors
+
+    def under(self, key: str) -> tuple[str, ...]:
+        """The parameters that a name, a term or a catch-all stands for, outside a prior."""
         try:
-            by_reach[reach] = key, parse_prior(text)
-        except PriorError as error:
-            raise PriorError(f"The prior for {key!r} cannot be used. {error}") from None
-        if by_reach[reach][1].name == "lkj":
-            raise PriorError(f"lkj is a prior for correlations, and {key!r} is not one.")
-    priors = {name: prior for (_, names), (_, prior) in sorted(by_reach.items()) for name in names}
-    for name in priors.keys() & family.extras.keys():
-        priors[name] = replace(priors[name], floor=0.0)
-        if priors[name].bounds[1] <= 0:
-            raise PriorError(f"{name} is positive, so its prior cannot be {priors[name]}.")
-    return priors
+            return self._reach(key)[1]
+        except PriorError:
+            raise ArgumentError(
+                f"There is no parameter or term {key!r}. {choices(key, self.names, 'parameters')}"
+            ) from None
+
+    def _catch_alls(self) -> Iterator[tuple[str, _Reach]]:
+        for design in self.designs:
+            intercept = f"{design.prefix}Intercept"
+            yield f"{design.prefix}*", (0, tuple(n for n in design.names if n != intercept))
+        for kind in ("sd", "cor"):
+            names = {g.name: tuple(g.sds if kind == "sd" else g.pairs) for g in self.groupings}
+            if any(names.values()):
+                yield f"{kind}(*)", (0, sum(names.values(), ()))
+                yield from ((f"{kind}(*|{g})", (1, some)) for g, some in names.items() if some)
+
+    def _reach(self, key: object) -> _Reach:
+        names, catch_alls = self.names, dict(self._catch_alls())
+        if isinstance(key, str):
+            if key in catch_alls or key in names:
+                return catch_alls.get(key, (2, (key,)))
+            for design in self.designs:
+                own = re.sub(r"\s*~\s*", "~", key, count=1) if design.prefix else key
+                for place, term in enumerate(design.terms if own.startswith(design.prefix) else ()):
+                    if _names_term(own.removeprefix(design.prefix), term):
+                        reached = tuple(design.names_in_term(place))
+                        return (2 if reached == (design.prefix + term.label,) else 1), reached
+            for spelling in (key, _CORRELATION.sub(r"cor(\2,\1|\3)", key[:1000])):
+                if name := known_spelling(spelling, [*names, *catch_alls]):
+                    return catch_alls.get(name, (2, (name,)))
+        labels = [design.prefix + term.label for design in self.designs for term in design.terms]
+        valid = dict.fromkeys([*labels, *self.scalars, *catch_alls, *names])
+        raise PriorError(
+            f"The prior key {key!r} matches nothing in the model. "
+            + choices(key, valid, "valid keys", most=60)
+        )
 
 
-def parameters_under(key: str, design: Design, family: Family) -> tuple[str, ...]:
-    """The parameters that a name, a term or "*" stands for, outside a prior."""
-    try:
-        return _reach(key, design, family)[1]
-    except PriorError:
-        known = [*design.names, *family.extras]
-        raise ArgumentError(
-            f"There is no parameter or term {key!r}. {choices(key, known, 'parameters')}"
-        ) from None
-
-
-def _reach(key: object, design: Design, family: Family) -> _Reach:
-    parameters = [*design.names, *family.extras]
-    others = tuple(name for name in design.names if name != "Intercept")
-    if key == "*":
-        return 0, others
-    if isinstance(key, str):
-        if key in parameters:
-            return 2, (key,)
-        for place, term in enumerate(design.terms):
-            if _names_term(key, term):
-                names = tuple(column.name for column in design.columns if column.term == place)
-                return (2 if names == (term.label,) else 1), names
-        if name := known_spelling(key, parameters):
-            return 2, (name,)
-    valid = dict.fromkeys([*(term.label for term in design.terms), *family.extras, "*", *others])
-    raise PriorError(
-        f"The prior key {key!r} matches nothing in the model. "
-        + choices(key, valid, "valid keys", most=60)
-    )
+def _check_correlations(grouping: Grouping, priors: Mapping[str, Prior]) -> None:
+    for block in grouping.blocks:
+        names = [name for name, (*_, own) in grouping.pairs.items() if own == block]
+        distinct = {priors.get(name) for name in names}
+        if len(distinct) > 1:
+            raise PriorError(
+                f"{listing(names, 6)} are one matrix, and take one prior. "
+                f"Give it under 'cor(*|{grouping.name})'."
+            )
+        for prior in filter(None, distinct):
+            is_fixed = prior.is_constant and abs(prior.centre) < 1
+            if prior.name != "lkj" and not (is_fixed and (len(names) == 1 or prior.centre == 0)):
+                raise PriorError(
+                    f"The prior of {names[0]} cannot be {prior}. Correlations take lkj(eta), "
+                    "which is flat for eta = 1. A single one may be a constant between -1 and 1."
+                )
 
 
 def _names_term(key: str, term: Term) -> bool:
@@ -92,26 +139,3 @@ def _names_term(key: str, term: Term) -> bool:
     return len(factors) == len(term.spellings) and all(
         any(squeezed(spelling) in factors for spelling in spellings) for spellings in term.spellings
     )
-
-
-def default_locations(design: Design, given: Mapping[str, Prior], level: float) -> Floats:
-    """Zero, except that the intercept, or the levels that stand in for it, centre on `level`."""
-    terms = defaultdict(list)
-    for place, column in enumerate(design.columns):
-        if column.stands_for_intercept:
-            terms[column.term].append(place)
-    names = design.names
-    stand_ins: Sequence[list[int]] = list(terms.values())
-    if "Intercept" in names:
-        stand_ins = [[names.index("Intercept")]]
-
-    # Several sets of levels add up, so they share what the user's own priors leave over.
-    sharing = [places for places in stand_ins if any(names[p] not in given for p in places)]
-    locations = np.zeros(len(names))
-    for places in stand_ins:
-        if sharing and places not in sharing:
-            locations[places] = [given[names[place]].centre for place in places]
-            level -= locations[places].mean()
-    for places in sharing or stand_ins[:1]:
-        locations[places] = level / max(len(sharing), 1)
-    return locations

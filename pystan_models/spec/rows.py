@@ -1,8 +1,8 @@
 """The numbers that a likelihood needs, and exact ways to make them fewer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,50 @@ class Rows:
     y: Floats
     offset: Floats
     weights: Floats
-
-    @classmethod
-    def none(cls, n_columns: int) -> Self:
-        return cls(np.empty((0, n_columns)), np.empty(0), np.empty(0), np.empty(0))
+    trials: Floats | None = None
+    # Of the second parameter's log. x and x2 each have a column for every coefficient.
+    x2: Floats | None = None
+    offset2: Floats | None = None
+    levels: Places | None = None  # rows x groupings
+    z: Floats | None = None  # the columns whose coefficients vary, grouping by grouping
 
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, places: Places) -> "Rows":
-        return Rows(self.x[places], self.y[places], self.offset[places], self.weights[places])
+    @property
+    def counts(self) -> Floats:
+        """How many observations each row stands for."""
+        return self.weights if self.trials is None else self.weights * self.trials
+
+    def take(self, places: Places | slice) -> "Rows":
+        return Rows(**{name: array[places] for name, array in self._arrays().items()})
+
+    def columns(self) -> Iterator[Any]:
+        """Everything but the weights."""
+        for name, array in self._arrays().items():
+            if name != "weights":
+                yield from array.T if array.ndim == 2 else [array]
+
+    def second(self, coefficients: Floats) -> Floats:
+        """The second parameter's log."""
+        assert self.x2 is not None and self.offset2 is not None
+        return self.offset2 + self.x2 @ coefficients
+
+    def shifted(self, coefficients: Floats) -> "Rows":
+        """For coefficients that are measured from these."""
+        offset2 = self.offset2 if self.x2 is None else self.second(coefficients)
+        return replace(self, offset=self.offset + self.x @ coefficients, offset2=offset2)
+
+    def as_binary(self) -> "Rows":
+        """Successes out of trials, as a weighted row for the successes and one for the failures."""
+        if self.trials is None:
+            return self
+        counts = self.weights * np.array([self.trials - self.y, self.y])
+        y, places = np.nonzero(counts)
+        return replace(self.take(places), y=y.astype(float), weights=counts[y, places], trials=None)
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: array for name, array in vars(self).items() if array is not None}
 
 
 def distinct_rows(columns: Iterable[Any], n_rows: int) -> tuple[Places, Places]:
@@ -44,7 +78,7 @@ def distinct_rows(columns: Iterable[Any], n_rows: int) -> tuple[Places, Places]:
 
 def merge_repeats(rows: Rows) -> Rows:
     """One row for each distinct one, with the weights added up."""
-    first, kind = distinct_rows((*rows.x.T, rows.y, rows.offset), len(rows))
+    first, kind = distinct_rows(rows.columns(), len(rows))
     if len(first) == len(rows):
         return rows
     return replace(rows.take(first), weights=np.bincount(kind, rows.weights))

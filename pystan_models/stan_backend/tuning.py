@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..arrays import Floats
 from ..posterior.density import Bounds
@@ -11,7 +12,8 @@ from ..posterior.newton import Peak
 from ..posterior.target import Target
 from ..posterior.whitening import is_nearly_diagonal
 
-SHORT_WARMUP = 120
+SHORT_WARMUP, FUNNEL_WARMUP = 120, 300
+_LOOSE_SD = 0.25  # of its log
 BURN_IN = 25
 _NEARLY_NORMAL, _APT_TO_DIVERGE = 0.5, 0.8  # changes in curvature
 _CHEAP_CELLS = 2_000  # rows x parameters
@@ -43,7 +45,7 @@ class Tuning:
 
 
 def fixed_metric(
-    mode: Peak, bounds: Bounds, change_in_curvature: float, *, must_adapt: bool
+    target: Target, mode: Peak, bounds: Bounds, change_in_curvature: float, *, must_adapt: bool
 ) -> Tuning:
     tuning = Tuning(
         SHORT_WARMUP, inverse_metric=mode.covariance, adapts_metric=False, step_size=0.8
@@ -51,16 +53,39 @@ def fixed_metric(
     is_diagonal = is_nearly_diagonal(mode)
     if is_diagonal:
         tuning = replace(tuning, inverse_metric=np.diag(mode.covariance))
+    if change_in_curvature >= _APT_TO_DIVERGE:
+        if _has_few_levels(target, mode):
+            return replace(tuning, warmup=FUNNEL_WARMUP, target_accept=0.95)
+        return replace(tuning, target_accept=0.9)
     if change_in_curvature >= _NEARLY_NORMAL:
-        return (
-            tuning if change_in_curvature < _APT_TO_DIVERGE else replace(tuning, target_accept=0.9)
-        )
+        return tuning
     if is_diagonal:
         tuning = replace(tuning, digits=_enough_digits(mode, bounds))
     steps = [step for most, step in _STEPS_FOR_A_NORMAL.items() if len(mode.position) <= most]
     if must_adapt or not steps:
         return tuning
     return replace(tuning, warmup=BURN_IN, target_accept=None, step_size=steps[0])
+
+
+def for_guided_effects(target: Target, mode: Peak, bounds: Bounds) -> Tuning:
+    """The noise behind the effects is nearly standard normal, so only the step size is learnt."""
+    variances = np.append(np.diag(mode.covariance), np.ones(target.spec.n_effects))
+    is_funnel = _has_few_levels(target, mode)
+    return Tuning(
+        warmup=FUNNEL_WARMUP if is_funnel else SHORT_WARMUP,
+        target_accept=0.95 if is_funnel else 0.8,
+        inverse_metric=variances,
+        adapts_metric=False,
+        step_size=0.3,
+        digits=_enough_digits(mode, bounds),
+    )
+
+
+def _has_few_levels(target: Target, mode: Peak) -> bool:
+    """Whether some sd is so uncertain that the coefficients' own spread changes with it."""
+    sds = {name for grouping in target.spec.groupings for name in grouping.sds}
+    is_sd = [name in sds for name in target.names]
+    return not target.prior_only and bool((np.diag(mode.covariance)[is_sd] > _LOOSE_SD**2).any())
 
 
 def _enough_digits(mode: Peak, bounds: Bounds) -> int:
@@ -73,10 +98,14 @@ def _enough_digits(mode: Peak, bounds: Bounds) -> int:
 
 
 def full_adaptation(
-    target: Target, modes: list[Peak], warmup: int | None, target_accept: float | None
+    target: Target, modes: list[Peak], n_noise: int, warmup: int | None, target_accept: float | None
 ) -> Tuning:
-    size = len(target.names)
-    start = modes[0].covariance if modes else np.eye(size)
+    size = len(target.names) + n_noise
+    start = modes[0].covariance if modes else np.eye(len(target.names))
+    if size <= _MOST_FOR_DENSE_ADAPTATION:
+        start = block_diag(start, np.eye(n_noise))
+    else:
+        start = np.append(np.diag(start), np.ones(n_noise))
     # Hard posteriors need short steps and mix slowly, and few rows make the extra work cheap.
     accept, thin = (0.998, 20) if len(modes) > 1 else (0.99, 5)
     if len(target.fewest_rows) * size > _CHEAP_CELLS:
@@ -84,6 +113,6 @@ def full_adaptation(
     return Tuning(
         warmup=max(warmup or 0, 1000),
         target_accept=max(target_accept or 0, accept),
-        inverse_metric=start if size <= _MOST_FOR_DENSE_ADAPTATION else np.diag(start),
+        inverse_metric=start,
         thin=thin,
     )
