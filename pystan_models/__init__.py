@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .dag import Dag
     from .estimates import Estimates
     from .model import Model
+    from .pooling import Simpsons, simpsons
     from .result import Fit
     from .several import compare, plot_compare, plot_interaction
     from .table.read import read_table
@@ -43,12 +44,14 @@ __all__ = [
     "ModelWarning",
     "PriorError",
     "SamplingError",
+    "Simpsons",
     "ToolchainError",
     "compare",
     "datasets",
     "plot_compare",
     "plot_interaction",
     "read_table",
+    "simpsons",
 ]
 
 # Loaded on first use, so that the command's help need not import pandas.
@@ -58,6 +61,8 @@ _HOMES = {
     "Estimates": ".estimates",
     "Fit": ".result",
     "Model": ".model",
+    "Simpsons": ".pooling",
+    "simpsons": ".pooling",
     "compare": ".several",
     "plot_compare": ".several",
     "plot_interaction": ".several",

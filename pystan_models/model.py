@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from html import escape
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,11 +20,16 @@ from .result import Fit
 from .spec.checks import concerns
 from .spec.describe import describe
 from .spec.families import find_family, find_link
+from .spec.model_graph import model_graph
 from .spec.parsing import parse_formulas
 from .spec.specification import Options, Specification, UsedData, specify, take_data
 from .stan_backend.chains import Schedule
 from .stan_backend.program import StanInputs, Structure, render, stan_inputs
 from .stan_backend.sampling import Request
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _PRIORS_EXAMPLE = "{'x': 'normal(0, 1)'}"
 
@@ -220,6 +225,12 @@ class Model:
         arguments.refuse_too_many_values(draws, len(self._spec.priors))
         seed = arguments.seed_or_random(seed)
         return Fit(self, *fitting.quap(self._spec, draws, seed, prior_only=bool(prior_only)))
+
+    def plot_graph(self, *, ax: "Axes | None" = None) -> "Figure":
+        """The model as a graph, with a plate for the rows and one for each grouping."""
+        from .plots.graphs import plot_graph
+
+        return plot_graph(model_graph(self._spec), ax)
 
     def __repr__(self) -> str:
         return describe(self._spec)

@@ -256,7 +256,7 @@ class Fit:
             x, by: a predictor's name, or a dict of its name and values.
             panels: how many values of a numeric `by` to show; 3 by default.
             show: "slopes" draws the effect of `x` against `by` instead, in one panel.
-            options: `target`, `others`, `group_effects`, `transform`, and those of `Estimates.plot`.
+            options: `target`, `others`, `group_effects`, `transform`, or `Estimates.plot`'s.
         """
         from .plots.interaction import plot_interaction
 

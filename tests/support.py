@@ -3,17 +3,20 @@
 import re
 
 import numpy as np
+import pandas as pd
 from arviz_stats.base import array_stats
 from cmdstanpy import CmdStanModel
 from scipy import special, stats
 
 import pystan_models as psm
 from pystan_models.posterior.convergence import diagnose
+from pystan_models.posterior.density import Density
 from pystan_models.posterior.draws import Draws, Run
 from pystan_models.stan_backend.executables import executable_for
+from pystan_models.stan_backend.program import stan_point
 from pystan_models.stan_backend.toolchain import ensure_toolchain
 
-# Standard errors. One false alarm in 150,000 comparisons, of which the suite makes about 1,000.
+# Standard errors. One false alarm in 150,000 comparisons, and the suite makes a few thousand.
 LIMIT = 4.5
 EXTRAS = ("sigma", "nu", "shape", "phi")
 # Each program takes a compile, so these have every family and every link, but not every pair.
@@ -166,3 +169,25 @@ def linear_predictor(fit, rows):
     """Draws x rows, from the reported coefficients. It leaves out any offset."""
     matrix = fit.model.design_matrix(rows)
     return fit.draws()[matrix.columns].to_numpy() @ matrix.to_numpy().T
+
+
+def stan_log_density(model, target, points, *, fast, jacobian=False):
+    code, data = model.to_stan(fast=fast, prior_only=target.prior_only)
+    program = cmdstanpy_model(code, tuned=fast)
+    rows = [
+        program.log_prob(stan_point(target, point), data, jacobian=jacobian, sig_figs=17)
+        for point in points
+    ]
+    return pd.concat(rows).to_numpy()  # the density, then its gradient
+
+
+def random_points(target, count):
+    rng = np.random.default_rng(2)
+    bounds = Density(target, 1).bounds
+    return np.array([bounds.constrain(z) for z in rng.normal(0, 0.6, (count, len(target.names)))])
+
+
+def assert_differ_by_a_constant(first, second):
+    difference = first - second
+    assert np.ptp(second) > 0.1
+    np.testing.assert_allclose(difference, difference[0], atol=1e-9 * np.abs(second).max(), rtol=0)

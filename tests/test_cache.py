@@ -191,7 +191,7 @@ def test_a_compile_error_is_reported_and_leaves_no_entry(empty_cache, toolchain)
 
 
 @pytest.mark.filterwarnings("ignore::pystan_models.DiagnosticsWarning")
-@pytest.mark.parametrize(("family", "link"), STRUCTURES)
+@pytest.mark.parametrize(("family", "link"), STRUCTURES[:4])
 def test_within_a_family_and_link_nothing_recompiles(d, family, link, builds):
     options = {"family": family, "link": link}
     model = psm.Model("hit ~ x", d, **options)

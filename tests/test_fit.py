@@ -162,7 +162,13 @@ def test_quap_is_the_mode_and_curvature_that_scipy_finds(d, family, link):
     draws = model.quap(seed=1).draws()
 
     def cost(p):
-        log_lik = scipy_log_lik(family, link, d.y, p[0] + p[1] * d.x + d.o, *p[2:])
+        log_lik = scipy_log_lik(
+            family,
+            link,
+            d.y,
+            p[0] + p[1] * d.x + d.o,
+            **dict(zip(("sigma", "nu"), p[2:], strict=False)),
+        )
         log_priors = (
             scipy_prior(text).logpdf(v) for text, v in zip(priors.values(), p, strict=True)
         )

@@ -13,6 +13,8 @@ from support import (
     assert_share,
     chains_of,
     grid_moments,
+    options_for,
+    with_outcome,
 )
 
 import pystan_models as psm
@@ -24,12 +26,13 @@ both_paths = pytest.mark.parametrize("fast", [True, False])
 
 
 def outcome_for(d, family):
-    return d.assign(y=d.hit if family == "bernoulli" else d.z + 0.3 * d.x)
+    is_real = family in ("gaussian", "student")
+    return with_outcome(d, family).assign(x=d.x, **{"y": d.z + 0.3 * d.x} if is_real else {})
 
 
 @structures
 def test_the_fast_path_draws_what_the_plain_one_does(d, family, link):
-    model = psm.Model("y ~ x * h + offset(o)", outcome_for(d, family), family=family, link=link)
+    model = psm.Model("y ~ x * h + offset(o)", outcome_for(d, family), **options_for(family, link))
     fast, plain = model.sample(seed=1), model.sample(seed=2, fast=False)
     assert (fast.run.path, plain.run.path) == ("preconditioned", "plain")
     assert (plain.run.warmup, plain.run.target_accept) == (1000, 0.8)
@@ -40,7 +43,7 @@ def test_the_fast_path_draws_what_the_plain_one_does(d, family, link):
 @both_paths
 def test_case_14_weights_are_repeated_rows(d, family, link, fast):
     data = outcome_for(d, family).head(30)
-    formula, options = "y ~ scale(x) + h + offset(o)", {"family": family, "link": link}
+    formula, options = "y ~ scale(x) + h + offset(o)", options_for(family, link)
     weighted = psm.Model(formula, data, weights="w", **options)
     repeated = psm.Model(formula, data.loc[data.index.repeat(data.w)], **options)
     assert list(weighted.priors)[:3] == ["Intercept", "scale(x)", "h[T.v]"]

@@ -3,15 +3,21 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from support import (
-    LIMIT,
+    EXTRAS,
     STRUCTURES,
+    assert_differ_by_a_constant,
+    assert_drawn_from,
     assert_same_distribution,
     chains_of,
     cmdstanpy_model,
+    options_for,
+    random_points,
     scipy_log_lik,
+    scipy_outcome,
     scipy_prior,
+    stan_log_density,
+    with_outcome,
 )
 
 import pystan_models as psm
@@ -39,50 +45,36 @@ structures = pytest.mark.parametrize(("family", "link"), STRUCTURES)
 
 def repeated_rows(d, family):
     """Data in which some rows repeat, so that the fast path merges them."""
-    data = d.assign(x=d.x / 10, w=d.w / 2, y=d.hit if family == "bernoulli" else d.y / 5)
+    data = with_outcome(d, family).assign(w=d.w / 2)
     return pd.concat([data, data.head(40)], ignore_index=True)
 
 
-def stan_log_density(model, target, points, *, fast, jacobian=False):
-    code, data = model.to_stan(fast=fast, prior_only=target.prior_only)
-    program = cmdstanpy_model(code, tuned=fast)
-    rows = [
-        program.log_prob(stan_point(target, point), data, jacobian=jacobian, sig_figs=17)
-        for point in points
-    ]
-    return pd.concat(rows).to_numpy()  # the density, then its gradient
-
-
-def random_points(target, count):
-    rng = np.random.default_rng(2)
-    bounds = Density(target, 1).bounds
-    return np.array([bounds.constrain(z) for z in rng.normal(0, 0.6, (count, len(target.names)))])
+def others_in(values, model, data):
+    """SciPy's arguments beyond the linear predictor, from a mapping of draws."""
+    others = {name: np.asarray(values[name])[..., None] for name in EXTRAS if name in values}
+    return others | ({"trials": data.n.to_numpy()} if model.family == "binomial" else {})
 
 
 def scipy_log_density(model, data, parameters, given, weights, offset):
     values = dict(zip(model.priors, parameters, strict=True))
     matrix = model.design_matrix()
     eta = matrix.to_numpy() @ [values[name] for name in matrix] + offset
-    extras = {name: values[name] for name in ("sigma", "nu") if name in values}
-    log_lik = scipy_log_lik(model.family, model.link, data.y, eta, **extras)
+    log_lik = scipy_log_lik(model.family, model.link, data.y, eta, **others_in(values, model, data))
     priors = (scipy_prior(given[n]).logpdf(values[n]) for n in given if "constant" not in given[n])
     return np.sum(weights * log_lik) + sum(priors)
 
 
-def assert_differ_by_a_constant(first, second):
-    difference = first - second
-    assert np.ptp(second) > 0.1
-    np.testing.assert_allclose(difference, difference[0], atol=1e-9 * np.abs(second).max(), rtol=0)
-
-
-@structures
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("family", "link", "kind"),
+    [(*structure, kind) for structure in STRUCTURES[:4] for kind in KINDS]
+    + [(*structure, kind) for structure in STRUCTURES[4:] for kind in KINDS[:2]],
+)
 def test_fast_density_is_the_plain_one_and_scipys(d, family, link, kind):
     data = repeated_rows(d, family)
     for weighted, has_offset in np.ndindex(2, 2):
         formula = "y ~ x * h + z" + " + offset(o)" * has_offset
         model = psm.Model(
-            formula, data, family=family, link=link, weights="w" if weighted else None
+            formula, data, weights="w" if weighted else None, **options_for(family, link)
         )
         given = {}
         if kind:
@@ -111,7 +103,7 @@ def test_the_mode_search_sees_stans_density(d, family, link, prior_only):
     priors |= {"g[T.b]": "lognormal(0, 1)", "g[T.c]": "double_exponential(0, 1)"}
     data = repeated_rows(d, family)
     model = psm.Model(
-        "y ~ x * g + offset(o)", data, family=family, link=link, weights="w", priors=priors
+        "y ~ x * g + offset(o)", data, weights="w", priors=priors, **options_for(family, link)
     )
     target = target_of(model.spec, prior_only=prior_only)
     points = random_points(target, 4)
@@ -133,7 +125,7 @@ def test_the_mode_search_sees_stans_density(d, family, link, prior_only):
 @structures
 def test_whitening_leaves_the_density_as_it_was(d, family, link):
     priors = {"Intercept": "cauchy(0, 2)", "x": "uniform(-9, 9)", "g[T.b]": "normal(0.3, 1)"}
-    options = {"family": family, "link": link, "weights": "w", "priors": priors}
+    options = options_for(family, link) | {"weights": "w", "priors": priors}
     model = psm.Model("y ~ x * g + offset(o)", repeated_rows(d, family), **options)
     target = target_of(model.spec, prior_only=False)
     basis = whitening(target, find_modes(Density(target, 1), jacobian=True)[0])
@@ -164,46 +156,36 @@ def test_binary_density_stays_exact_far_in_the_tails(d, link, sizes):
 @pytest.mark.parametrize("fast", [True, False])
 def test_generated_quantities(d, family, link, fast):
     data = repeated_rows(d, family)
-    model = psm.Model("y ~ x * g + offset(o)", data, family=family, link=link, weights="w")
+    model = psm.Model("y ~ x * g + offset(o)", data, weights="w", **options_for(family, link))
     code, stan_data = model.to_stan(fast=fast, per_row=True)
     program = cmdstanpy_model(code, tuned=fast)
     options = {"chains": 1, "iter_warmup": 150, "iter_sampling": 50, "show_progress": False}
     draws = program.sample(stan_data, seed=1, sig_figs=17, **options).stan_variables()
 
     eta = draws["b"] @ model.design_matrix().to_numpy().T + data.o.to_numpy()
-    extras = {name: draws[name][:, None] for name in ("sigma", "nu") if name in draws}
+    extras = others_in(draws, model, data)
     truth = scipy_log_lik(family, link, data.y.to_numpy(), eta, **extras)
     np.testing.assert_allclose(draws["log_lik"], truth, rtol=1e-9, atol=1e-11)
-    assert_drawn_from(family, link, draws["y_rep"], eta, extras)
+    assert_drawn_from(scipy_outcome(family, link, eta, **extras), draws["y_rep"])
 
-    prior_data = model.to_stan(fast=fast, per_row=True, prior_only=True).data
+    narrow = model.with_priors({"Intercept": "normal(0, 1)", "*": "normal(0, 0.5)"})
+    narrow = narrow.with_priors({n: "gamma(9, 3)" for n in ("shape", "phi") if n in draws})
+    prior_data = narrow.to_stan(fast=fast, per_row=True, prior_only=True).data
     assert program.sample(prior_data, seed=1, **options).y_rep.shape == (50, len(data))
 
 
 @structures
 def test_per_row_groups_from_the_draws(d, family, link):
     data = repeated_rows(d, family)
-    model = psm.Model("y ~ x * g + offset(o)", data, family=family, link=link, weights="w")
+    model = psm.Model("y ~ x * g + offset(o)", data, weights="w", **options_for(family, link))
     tree = model.sample(seed=1).to_arviz().isel(chain=2, draw=slice(50), missing_dims="ignore")
     eta = tree.posterior["b"].to_numpy() @ model.design_matrix().to_numpy().T + data.o.to_numpy()
-    extras = {
-        n: tree.posterior[n].to_numpy()[:, None] for n in ("sigma", "nu") if n in tree.posterior
-    }
+    extras = others_in(tree.posterior, model, data)
     truth = scipy_log_lik(family, link, data.y.to_numpy(), eta, **extras)
     np.testing.assert_allclose(tree.log_likelihood["y"], truth, rtol=1e-9, atol=1e-11)
-    assert_drawn_from(family, link, tree.posterior_predictive["y"].to_numpy(), eta, extras)
-
-
-def assert_drawn_from(family, link, replicates, eta, extras):
-    if family == "bernoulli":
-        p = (stats.logistic if link == "logit" else stats.norm).cdf(eta)
-        for weight in (1, eta):
-            score = np.sum(weight * (replicates - p)) / np.sqrt(np.sum(weight**2 * p * (1 - p)))
-            assert abs(score) < LIMIT
-    else:
-        z = (replicates - eta) / extras["sigma"]
-        shares = stats.t.cdf(z, extras["nu"]) if family == "student" else stats.norm.cdf(z)
-        assert stats.kstest(shares.ravel(), "uniform").pvalue > 1e-4
+    replicates = tree.posterior_predictive["y"].to_numpy()
+    assert_drawn_from(scipy_outcome(family, link, eta, **extras), replicates)
+    assert np.array_equal(tree.observed_data["y"], data.y)
 
 
 def test_stan_code_and_data_run_on_their_own_and_need_no_compiler(d, monkeypatch, tmp_path):
@@ -220,9 +202,11 @@ def test_stan_code_and_data_run_on_their_own_and_need_no_compiler(d, monkeypatch
 
 @structures
 def test_the_source_holds_nothing_of_the_users(d, family, link):
-    hostile = d.rename(columns={"x": "*/ x }", "hit": "<y>"})
-    one = psm.Model("`<y>` ~ `*/ x }` * g", hostile, family=family, link=link, weights="w")
-    assert one.stan_code == psm.Model("hit ~ 1", d, family=family, link=link).stan_code
+    data, options = with_outcome(d, family), options_for(family, link)
+    hostile = data.rename(columns={"x": "*/ x }", "y": "<y>", "k": "k;}"})
+    for theirs, plain in [("", ""), ("+ (`*/ x }` | `k;}`)", "+ (1 | g)")]:
+        one = psm.Model("`<y>` ~ `*/ x }` * g" + theirs, hostile, weights="w", **options)
+        assert one.stan_code == psm.Model("y ~ 1" + plain, data, **options).stan_code
 
 
 def test_the_hand_written_wells_program_agrees():

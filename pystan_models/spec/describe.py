@@ -15,8 +15,8 @@ _MOST_SPELLED_OUT = 12
 
 
 def describe(spec: Specification) -> str:
-    family, link = spec.family, spec.options.link
-    mean = family.mean_symbol if link == "identity" else f"{link}({family.mean_symbol})"
+    family = spec.family
+    mean = linked_mean(spec)
     notation = family.notation.format(trials=spec.options.trials)
     lines = [heading(spec), "", f"  {spec.outcome} ~ {notation}"]
     if family.mean_symbol == "p":
@@ -34,9 +34,7 @@ def describe(spec: Specification) -> str:
 
     lines += ["", "Priors"]
     width = max(map(len, spec.priors))
-    texts = {
-        name: _prior_text(prior, name in spec.defaulted) for name, prior in spec.priors.items()
-    }
+    texts = {name: prior_text(prior, name in spec.defaulted) for name, prior in spec.priors.items()}
     text_width = max(map(len, texts.values()))
     for name, text in texts.items():
         note = "default" if name in spec.defaulted else ""
@@ -69,6 +67,11 @@ def heading(spec: Specification) -> str:
     if data.missing_outcome:
         facts.append("no outcome column (priors only)")
     return f"{'; '.join(options.formula.texts)}\n{', '.join(facts)}"
+
+
+def linked_mean(spec: Specification) -> str:
+    link, symbol = spec.options.link, spec.family.mean_symbol
+    return symbol if link == "identity" else f"{link}({symbol})"
 
 
 def event_line(spec: Specification) -> str:
@@ -131,7 +134,7 @@ def _wrapped_sum(start: str, summands: list[str]) -> list[str]:
     return lines
 
 
-def _prior_text(prior: Prior, is_default: bool) -> str:
+def prior_text(prior: Prior, is_default: bool) -> str:
     if is_default:  # to three digits of the last argument, which is its scale
         decimals = 2 - math.floor(math.log10(prior.arguments[-1]))
         prior = Prior(prior.name, tuple(round(value, decimals) + 0.0 for value in prior.arguments))

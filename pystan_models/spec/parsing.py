@@ -102,7 +102,9 @@ def _terms(
     terms = _expand(algebra, factors, text)
     kept, mentions = {factor for term in terms for factor in term}, Counter(algebra.split())
     for place, factor in enumerate(factors):
-        is_summand = function_of(factor) != "offset" and all(factor is not m for m, _ in groups or ())
+        is_summand = function_of(factor) != "offset" and all(
+            factor is not m for m, _ in groups or ()
+        )
         if is_summand and factor not in kept and mentions[f"v{place}"] == 1:
             raise FormulaError(
                 f"{text!r} takes away {label_of(factor)!r}, which it never adds. For a difference "

@@ -13,7 +13,7 @@ from ..posterior.target import Target
 from ..posterior.whitening import is_nearly_diagonal
 
 SHORT_WARMUP, FUNNEL_WARMUP = 120, 300
-_LOOSE_SD = 0.25  # of its log
+_SKEWED, _LOOSE_SD = 0.15, 0.25  # sds of a spread, on its log or logit scale
 BURN_IN = 25
 _NEARLY_NORMAL, _APT_TO_DIVERGE = 0.5, 0.8  # changes in curvature
 _CHEAP_CELLS = 2_000  # rows x parameters
@@ -47,12 +47,11 @@ class Tuning:
 def fixed_metric(
     target: Target, mode: Peak, bounds: Bounds, change_in_curvature: float, *, must_adapt: bool
 ) -> Tuning:
-    tuning = Tuning(
-        SHORT_WARMUP, inverse_metric=mode.covariance, adapts_metric=False, step_size=0.8
-    )
+    covariance = _with_tails(target, mode)
+    tuning = Tuning(SHORT_WARMUP, inverse_metric=covariance, adapts_metric=False, step_size=0.8)
     is_diagonal = is_nearly_diagonal(mode)
     if is_diagonal:
-        tuning = replace(tuning, inverse_metric=np.diag(mode.covariance))
+        tuning = replace(tuning, inverse_metric=np.diag(covariance))
     if change_in_curvature >= _APT_TO_DIVERGE:
         if _has_few_levels(target, mode):
             return replace(tuning, warmup=FUNNEL_WARMUP, target_accept=0.95)
@@ -69,7 +68,7 @@ def fixed_metric(
 
 def for_guided_effects(target: Target, mode: Peak, bounds: Bounds) -> Tuning:
     """The noise behind the effects is nearly standard normal, so only the step size is learnt."""
-    variances = np.append(np.diag(mode.covariance), np.ones(target.spec.n_effects))
+    variances = np.append(np.diag(_with_tails(target, mode)), np.ones(target.spec.n_effects))
     is_funnel = _has_few_levels(target, mode)
     return Tuning(
         warmup=FUNNEL_WARMUP if is_funnel else SHORT_WARMUP,
@@ -79,6 +78,13 @@ def for_guided_effects(target: Target, mode: Peak, bounds: Bounds) -> Tuning:
         step_size=0.3,
         digits=_enough_digits(mode, bounds),
     )
+
+
+def _with_tails(target: Target, mode: Peak) -> Floats:
+    """An uncertain spread has a long tail, towards an sd of zero, that the curvature misses."""
+    variances, first = np.diag(mode.covariance), target.n_theta + len(target.free_extras)
+    has_tail = (np.arange(len(variances)) >= first) & (variances > _SKEWED**2)
+    return mode.covariance + np.diag(1.5 * variances * has_tail)
 
 
 def _has_few_levels(target: Target, mode: Peak) -> bool:
