@@ -19,7 +19,7 @@ from ..spec.rows import Rows
 from ..spec.specification import Specification
 
 WAYS = ("observed", "typical", "marginal", "new")
-_MOST_NODES = 400  # on each side of zero
+_SHORTEST_STEP = 0.01
 
 
 @dataclass(frozen=True)
@@ -126,17 +126,18 @@ def _unseen(grouping: Grouping, labels: list[Label]) -> DataError:
     )
 
 
-def over_normal(
-    function: Callable[[float], Floats], largest_sd: float, *, is_bounded: bool
-) -> Floats:
+def over_normal(function: Callable[[float], Floats], largest_sd: float) -> Floats:
     """The mean of a function of a standard normal, which moves a linear predictor by some sd.
 
     The trapezoid rule is exact to about seven digits once its steps are shorter than the link's
     bend. Gauss-Hermite nodes would step over that bend when the sd is large.
     """
-    reach = 6 if is_bounded else 6 + min(largest_sd, 30)  # exp shifts the mass by one sd of sds
-    count = int(np.clip(np.ceil(reach * max(1.2, largest_sd / 0.6)), 1, _MOST_NODES))
-    nodes = np.linspace(-reach, reach, 2 * count + 1)
-    weights = np.exp(-0.5 * nodes**2)
-    terms = (w * function(t) for t, w in zip(nodes, weights / weights.sum(), strict=True))
-    return sum(terms, start=np.zeros(1))
+    step = max(0.6 / max(largest_sd, 0.75), _SHORTEST_STEP)
+    total, weights = function(0.0), 1.0
+    for t in np.arange(step, 38, step):  # beyond, the normal density underflows
+        weight = np.exp(-0.5 * t * t)
+        term = weight * (function(t) + function(-t))
+        total, weights = total + term, weights + 2 * weight
+        if t > 5.5 and not (np.abs(term) > 1e-8 * np.abs(total)).any():  # exp has its mass far out
+            break
+    return total / weights

@@ -152,8 +152,7 @@ class Block:
         return np.sqrt(sum(np.square(loading[part]) for loading in self._loadings))
 
     def _marginal(self, function: Callable[[float], Floats], sd: Floats) -> Floats:
-        is_bounded = self.spec.family.has_mean_below_one and self.response.name == "mean"
         largest = float(sd.max())
         if self.response.link is LINKS["identity"]:  # a transform bends on the outcome's scale
             largest /= self.response.unit
-        return over_normal(function, largest, is_bounded=is_bounded)
+        return over_normal(function, largest)

@@ -48,7 +48,8 @@ def inverse_root(hessian: Floats) -> tuple[Floats, bool]:
 def where_finite(expand: Callable[[Floats], Expansion]) -> Callable[[Floats], Expansion | None]:
     def guarded(z: Floats) -> Expansion | None:
         try:
-            expansion = expand(z)
+            with np.errstate(all="ignore"):
+                expansion = expand(z)
         except (ArithmeticError, ValueError):  # a step overshot to where the density is undefined
             return None
         return expansion if all(np.isfinite(part).all() for part in expansion) else None
