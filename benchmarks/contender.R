@@ -29,9 +29,18 @@ fit_once <- function(seed, draws) {
     pick <- function(i) ifelse(is_level, job$priors$g[i], job$priors$`*`[i])
     priors <- list(prior = normal(pick(1), pick(2)))
   }
-  family <- if (job$family == "gaussian") gaussian() else binomial()
-  own <- list(formula, family = family, QR = job$setting == "QR", mean_PPD = FALSE)
-  do.call(stan_glm, c(own, priors, list(prior_aux = exponential(1)), shared))
+  family <- switch(job$family,
+    gaussian = gaussian(), bernoulli = binomial(), poisson = poisson(),
+    negative_binomial = neg_binomial_2()
+  )
+  own <- list(formula, family = family, prior_aux = exponential(1))
+  if (job$setting == "glmer") {
+    spread <- decov(shape = job$scale_prior[1], scale = 1 / job$scale_prior[2])
+    can_rotate <- length(attr(terms(lme4::nobars(formula)), "term.labels")) > 1
+    own <- c(own, list(prior_covariance = spread, QR = can_rotate))
+    return(do.call(stan_glmer, c(own, priors, shared)))
+  }
+  do.call(stan_glm, c(own, priors, list(QR = job$setting == "QR", mean_PPD = FALSE), shared))
 }
 
 beside <- function(name) file.path(dirname(job_file), name)

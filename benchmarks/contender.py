@@ -28,8 +28,10 @@ def ours(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Read
     import pystan_models as psm
 
     priors = {key: f"normal({mean}, {sd})" for key, (mean, sd) in job["priors"].items()}
-    if job["family"] == "gaussian":
-        priors["sigma"] = "exponential(1)"
+    shape, rate = job["scale_prior"]
+    scales = {"gaussian": ["sigma"], "negative_binomial": ["shape"]}.get(job["family"], [])
+    for key in scales + ["sd(*)"] * ("|" in job["formula"]):
+        priors[key] = f"exponential({rate})" if shape == 1 else f"gamma({shape}, {rate})"
     model = psm.Model(job["formula"], data, family=job["family"], priors=priors)
     fit = model.sample(chains=4, draws=draws, cores=job["cores"], seed=seed)
     x = job["focal"][0]
@@ -61,9 +63,21 @@ def bambi(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Rea
         "common" if key == "*" else key: bmb.Prior("Normal", mu=mean, sigma=sd)
         for key, (mean, sd) in given.items()
     }
-    if job["family"] == "gaussian":
-        priors["sigma"] = bmb.Prior("Exponential", lam=1)
-    model = bmb.Model(formula, data, family=job["family"], priors=priors)
+    shape, rate = job["scale_prior"]
+    scale = bmb.Prior("Gamma", alpha=shape, beta=rate)
+    if shape == 1:
+        scale = bmb.Prior("Exponential", lam=rate)
+    if name := {"gaussian": "sigma", "negative_binomial": "alpha"}.get(job["family"]):
+        priors[name] = scale
+    if "|" in formula:
+        priors["group_specific"] = bmb.Prior("Normal", mu=0, sigma=scale)
+    model = bmb.Model(
+        formula.replace("||", "|"),  # its group effects are never correlated
+        data,
+        family=job["family"].replace("_", ""),
+        priors=priors,
+        noncentered=not job["setting"].startswith("centred"),
+    )
     tree = model.fit(
         inference_method="nutpie",
         chains=4,
@@ -71,7 +85,7 @@ def bambi(job: dict[str, Any], data: pd.DataFrame, seed: int, draws: int) -> Rea
         tune=min(draws, job["warmup"]),
         cores=job["cores"],
         random_seed=seed,
-        nuts={"adaptation": "low_rank" if job["setting"] == "low_rank" else "diag"},
+        nuts={"adaptation": "low_rank" if "low_rank" in job["setting"] else "diag"},
         progressbar=False,
         compute_convergence_checks=False,
     )

@@ -39,6 +39,7 @@ def run_job(case: Case, folder: Path, environment: dict[str, str], **job: Any) -
     """Run one contender in a new process, and return how long the whole process took."""
     job = {"verbs": [], "focal": case.focal} | job
     job |= {"formula": case.formula, "family": case.family, "priors": case.priors}
+    job |= {"scale_prior": case.scale_prior}
     job |= {"data": str(folder / "data.csv"), "cores": min(cpu_count(), 4), "warmup": PEER_WARMUP}
     (folder / "job.json").write_text(json.dumps(job))
     command = [sys.executable, "-m", "benchmarks.contender"]

@@ -16,11 +16,9 @@ from arviz_stats.base import array_stats
 
 from pystan_models.stan_backend.toolchain import ensure_toolchain
 
-from . import verbs
+from . import scale, verbs
 from .cases import CASES
 from .jobs import HERE, run_job
-
-SEEDS = 5
 
 
 def measure(name: str, contenders: list[str], folder: Path) -> Iterator[dict[str, Any]]:
@@ -30,7 +28,7 @@ def measure(name: str, contenders: list[str], folder: Path) -> Iterator[dict[str
     turns = [(peer, way) for peer in contenders for way in case.settings.get(peer, ())]
     for turn, peer in enumerate(turns or [None]):
         if "ours" in contenders:
-            yield from time_fits(name, folder, "ours", "default", first_seed=1 + turn * SEEDS)
+            yield from time_fits(name, folder, "ours", "default", first_seed=1 + turn * case.seeds)
         if peer:
             yield from time_fits(name, folder, *peer, first_seed=1)
 
@@ -39,7 +37,7 @@ def time_fits(
     name: str, folder: Path, contender: str, setting: str, first_seed: int
 ) -> Iterator[dict[str, Any]]:
     job = {"contender": contender, "setting": setting}
-    seeds = list(range(first_seed, first_seed + SEEDS))
+    seeds = list(range(first_seed, first_seed + CASES[name].seeds))
     run_job(CASES[name], folder, {}, **job, seeds=seeds, warm_first=True)
     for seed in seeds:
         draws = np.loadtxt(folder / f"draws-{seed}.csv", delimiter=",").reshape(4, 1000, -1)
@@ -89,6 +87,7 @@ def main() -> int:
     parser.add_argument("--contenders", nargs="+", choices=everyone, default=everyone)
     parser.add_argument("--no-cold", action="store_true", help="skip the cold starts")
     parser.add_argument("--no-verbs", action="store_true", help="skip effects and LOO")
+    parser.add_argument("--no-scale", action="store_true", help="skip the million rows")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
@@ -100,6 +99,8 @@ def main() -> int:
             is_met = report(pd.DataFrame(runs))
         if not options.no_verbs:
             is_met &= verbs.race(options.contenders, folder) & verbs.at_size(folder)
+        if not options.no_scale:
+            is_met &= scale.million_rows(folder)
         for contender in [] if options.no_cold else options.contenders:
             print(f"cold start, {contender}: {cold_start(contender, folder):.1f} s")
     return 0 if is_met else 1

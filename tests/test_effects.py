@@ -14,7 +14,7 @@ from scipy import special
 from support import LIMIT, fit_with, linear_predictor
 
 import pystan_models as psm
-from pystan_models.effects import averaging
+from pystan_models.effects import targets
 from pystan_models.fit import per_row
 from pystan_models.spec.derivatives import SLOPES
 from pystan_models.spec.expression import ELEMENTWISE
@@ -193,7 +193,7 @@ def test_any_average_equals_pandas_wherever_chunks_fall(small, grid, by, target,
     data, fit = small
     values = {name: {"x": [1, 3.5], "g": ["a", "b"], "h": ["u", "v"]}[name] for name in grid}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(averaging, "_DESIGN_CELLS_AT_ONCE", 8 * block)
+        patch.setattr(targets, "_DESIGN_CELLS_AT_ONCE", 8 * block)
         patch.setattr(per_row, "_CELLS_AT_ONCE", 20 * chunk)
         found = fit.predictions(values, others="observed", average_by=by, target=target)
     for name in grid:

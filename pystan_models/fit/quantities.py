@@ -22,7 +22,7 @@ _GROUP_EFFECTS = {
     "observed": "each {}'s own effects",
     "typical": "a typical {}, whose effects are zero",
     "marginal": "the average over every possible {}",
-    "new": "a new {} for any that the model has not seen",
+    "new": "a new {} where none is known",
 }
 
 

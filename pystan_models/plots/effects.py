@@ -194,7 +194,10 @@ class _Plot:
         ]
         value = quantities.title
         if named := [str(first[name].item()) for name in quantities.namers if name in settled]:
-            value += _subtitle(named, has_term=quantities.namers[0] in settled)
+            has_term = quantities.namers[0] in settled
+            value += (
+                f": {named[0]}" if quantities.is_forest else _subtitle(named, has_term=has_term)
+            )
         axis = ", ".join(name for name in mapping.x.columns if name not in quantities.namers)
         x, y = (value, axis) if self.is_sideways else (axis, value)
         for place, text in enumerate(mapping.panel.texts):

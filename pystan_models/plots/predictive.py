@@ -26,7 +26,7 @@ from .on_axes import collection, dataset
 
 MOST_OUTCOMES = 10_000  # past this, a sample of the rows draws the same picture
 _FEW_PREDICTIONS = 12
-_MOST_BINS = 30
+_MOST_BINS = 40
 _LOG_AXIS_RATIO = 100
 _TAIL = 0.005  # of the replicates, left out of view at each end
 
@@ -52,11 +52,11 @@ def plot_predictive(
 
     surface = canvas(ax, 1)
     if not spec.family.is_discrete:
-        name = spec.outcome
+        name, tail = spec.outcome, _TAIL
         if spec.family.support == "positive" and _spans_magnitudes(replicates):
             name, replicates = f"log10({name})", np.log10(replicates.clip(1e-300, 1e300))
-            observed = None if observed is None else np.log10(observed)
-        legend = _densities(surface, replicates, observed, origin)
+            observed, tail = None if observed is None else np.log10(observed), 5 * _TAIL
+        legend = _densities(surface, replicates, observed, origin, tail)
         surface.label(0, x=name, y="density")
     elif not is_binary:
         legend = _frequencies(surface, replicates[0], observed, prob, origin)
@@ -85,11 +85,11 @@ def _occurrences(weights: Floats, rng: np.random.Generator) -> Places:
 
 
 def _densities(
-    surface: Canvas, replicates: Floats, observed: Floats | None, origin: Origin
+    surface: Canvas, replicates: Floats, observed: Floats | None, origin: Origin, tail: float
 ) -> Legend:
     count, ax = replicates.shape[1], surface.axes[0]
     seen = [] if observed is None else [observed.min(), observed.max()]
-    ends = [*np.quantile(replicates, [_TAIL, 1 - _TAIL]), *seen]
+    ends = [*np.quantile(replicates, [tail, 1 - tail]), *seen]
     low, high = min(ends), max(ends)
     # A density's grid spans its values, so one from a heavy tail would spoil a whole curve.
     is_far = np.abs(replicates - (low + high) / 2) > 1.5 * (high - low)
@@ -149,7 +149,9 @@ def _frequencies(
     legend: Legend = [(dots, f"median and {interval_name(prob, 'eti', origin)}")]
     if observed is not None:
         ax.bar(x, shares(observed), 0.9 * width, color="0.8", zorder=0)
-        legend.append((Patch(color="0.8"), "observed"))
+        legend.append(
+            (Patch(color="0.8"), "observed" + f", in bins of {width:,.0f}" * bool(width > 1))
+        )
     ax.locator_params(axis="x", integer=True)
     if max(replicates.max(), seen.max()) >= low + width * n_bins:
         text = f"\N{GREATER-THAN OR EQUAL TO}{low + width * (n_bins - 1):,.0f}"

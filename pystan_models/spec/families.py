@@ -57,7 +57,7 @@ def _default_sigma(spread: float) -> Prior:
 
 def _around(typical: float) -> Callable[[float], Prior]:
     """Wide on the log scale, for a parameter that has no units."""
-    return lambda _: Prior("lognormal", (math.log(typical), 2.5))
+    return lambda _: Prior("lognormal", (math.log(typical), 2.0))
 
 
 def _links(likelihood: Likelihood, *names: str) -> dict[str, Likelihood]:
