@@ -68,7 +68,7 @@ def _from_r(package: str, name: str, outcome: str) -> pd.DataFrame:
 
 
 _VISITS = "y ~ hospital + health + chronic + gender + school + insurance"
-_GROUPED = ("non-centred", "centred", "non-centred low_rank", "centred low_rank")
+_GROUPED = ("non-centred", "centred")
 _TEN = "y ~ " + " + ".join(f"x{n}" for n in range(10))
 _NUTPIE = ("diag", "low_rank", "QR")
 
@@ -108,7 +108,10 @@ CASES = {
         "y ~ x + (1 + x || group)",
         "gaussian",
         target=10,
-        settings={"bambi": _GROUPED, "rstanarm": ("glmer",)},
+        settings={
+            "bambi": (*_GROUPED, *(f"{way} low_rank" for way in _GROUPED)),
+            "rstanarm": ("glmer",),
+        },
         priors={"Intercept": (0, 5), "*": (0, 5)},
         scale_prior=(2, 2),
     ),

@@ -69,7 +69,7 @@ def plot_interaction(
 
 def _by_name(fits: Any, kinds: tuple[type, ...]) -> dict[Hashable, Any]:
     if isinstance(fits, list | tuple) and all(isinstance(fit, Fit) for fit in fits):
-        if len(named := {fit.model.formula: fit for fit in fits}) < len(fits):
+        if len(named := {fit._spec.options.formula.full_text: fit for fit in fits}) < len(fits):
             raise ArgumentError("Two fits have the same formula. Name them, in a dict.")
         fits = named
     if not isinstance(fits, Mapping) or not fits:

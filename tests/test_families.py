@@ -215,6 +215,10 @@ def test_sigma_by_group_has_its_closed_form(d):
         assert_moments(sigmas[level].to_numpy().reshape(4, -1) ** 2, exact.mean(), exact.std())
         np.testing.assert_allclose(sigmas[level], np.exp(fit.draws()[f"sigma~g[{level}]"]))
     assert model.formula == ["y ~ 0 + g", "sigma ~ 0 + g"]
+    assert (
+        "y ~ 0 + g; sigma ~ 0 + g"
+        in psm.compare([fit, psm.Model("y ~ g", data).quap(seed=1)], ic="kfold").index
+    )
     assert "log(sigma) = b[sigma~g[a]] * g[a]" in str(model)
     assert model.with_priors(model.priors).priors == model.priors
 

@@ -112,7 +112,7 @@ def _variable_name(label: str, taken: Container[str]) -> str:
 def _attributes(spec: Specification, draws: Draws) -> dict[str, Any]:
     facts = asdict(draws.run) | {
         "inference_library": "pystan_models",
-        "formula": "; ".join(spec.options.formula.texts),
+        "formula": spec.options.formula.full_text,
         "family": spec.family.name,
         "link": spec.options.link,
         "event": None if spec.event is None else str(spec.event),

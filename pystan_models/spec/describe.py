@@ -66,7 +66,7 @@ def heading(spec: Specification) -> str:
         facts.append(f"{data.n_weightless:,} left out for zero {what}")
     if data.missing_outcome:
         facts.append("no outcome column (priors only)")
-    return f"{'; '.join(options.formula.texts)}\n{', '.join(facts)}"
+    return f"{options.formula.full_text}\n{', '.join(facts)}"
 
 
 def linked_mean(spec: Specification) -> str:

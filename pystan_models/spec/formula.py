@@ -39,6 +39,10 @@ class Formula:
         return [self.text, self.second.text] if self.second else [self.text]
 
     @property
+    def full_text(self) -> str:
+        return "; ".join(self.texts)
+
+    @property
     def outcome_columns(self) -> list[str]:
         return columns_in([self.outcome])
 

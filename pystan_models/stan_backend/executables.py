@@ -95,7 +95,7 @@ def _build(code: str, toolchain: Toolchain, executable: Path, *, tuned: bool) ->
             run_commands([command], env=toolchain.environment() | {"TMPDIR": folder})
         except CommandFailedError as error:
             raise ToolchainError(
-                f"CmdStan could not compile the program:\n{error}\nA compile needs about 2 GB of "
+                f"CmdStan could not compile the program:\n{error}\nA compile needs up to 3 GB of "
                 "memory. `pystan-models doctor` checks the rest of what it needs."
             ) from error
 
