@@ -1,5 +1,6 @@
 """Simpson's paradox: one slope, from a pooled, an unpooled and a partially pooled model."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import pandas as pd
 
 from . import arguments
 from .effects.predictors import Predictor
-from .errors import ArgumentError, DataError, PriorError
+from .errors import ArgumentError, DataError, DataWarning, PriorError, listing, warn
 from .estimates import Estimates
 from .fit.display import Page
 from .fit.labels import unused_name
@@ -75,7 +76,11 @@ def simpsons(
     # All three get the rows that are complete for this one.
     rows = partial.data
     rows.attrs["simulated"] = partial.spec.data.is_simulated
-    models = {kind: Model(formulas[kind], rows, **options) for kind in ("pooled", "unpooled")}
+    with warnings.catch_warnings():  # of columns that the user never wrote
+        warnings.filterwarnings(
+            "ignore", "The (columns|data say nothing|model has more)", DataWarning
+        )
+        models = {kind: Model(formulas[kind], rows, **options) for kind in ("pooled", "unpooled")}
     models = _with_priors(models | {"partial": partial}, priors, group)
     sampling["seed"] = arguments.seed_or_random(sampling.get("seed"))
     return Simpsons({kind: model.sample(**sampling) for kind, model in models.items()}, x, group)
@@ -94,8 +99,15 @@ def _check(model: Model, x: str, group: str) -> None:
         )
     if len(levels or ()) > 2:
         raise DataError(f"{x!r} has more than two labels, so no one slope. Keep the rows of two.")
-    if not _varies_within(rows, x, group).any():
+    if not (varies := _varies_within(rows, x, group)).any():
         raise DataError(f"{x!r} is constant within each {group!r}, so it has no slope there.")
+    if not varies.all():
+        flat = listing(rows[group][~varies].unique().tolist(), 5)
+        warn(
+            f"{x!r} never varies where {group!r} is {flat}. Their unpooled slopes rest on the "
+            "priors, and the overall slopes within groups leave them out.",
+            DataWarning,
+        )
 
 
 def _varies_within(rows: pd.DataFrame, x: str, group: str) -> np.ndarray:

@@ -437,3 +437,15 @@ def test_case_12_priors_need_no_outcome_unless_a_default_does(d):
         psm.Model("count ~ x", d, family="poisson")
     model = psm.Model("count ~ x", d, family="poisson", priors={"Intercept": "normal(1, 1)"})
     assert_moments(chains_of(model.sample(seed=1, prior_only=True), "Intercept"), 1, 1)
+
+
+@pytest.mark.parametrize("family", ["gamma", "lognormal"])
+def test_case_15_a_positive_outcome_with_mean_1e9_and_sd_1(d, family):
+    """So far from zero, either family is the normal."""
+    flat = {"Intercept": "normal(0, 1000)", "*": "normal(0, 1000)"}
+    expected = psm.Model("z ~ x", d, priors=flat | {"sigma": "lognormal(0, 50)"}).sample(seed=1)
+    priors = flat | {FAMILIES[family].second: "lognormal(0, 50)"}
+    fit = psm.Model("z ~ x", d.assign(z=d.z + 1e9), family=family, priors=priors).sample(seed=2)
+    assert_same_distribution(1e9 * chains_of(fit, "x"), chains_of(expected, "x"))
+    noise = chains_of(fit, "shape") ** -0.5 if family == "gamma" else chains_of(fit, "sigma")
+    assert_same_distribution(1e9 * noise, chains_of(expected, "sigma"))

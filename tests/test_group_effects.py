@@ -1,5 +1,7 @@
 """Effects in multilevel models, held draw by draw against arithmetic on the reported draws."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -220,3 +222,53 @@ def test_default_priors_describe_the_groups_at_the_mean(data):
     model = psm.Model("y ~ x + (x | g)", data.assign(x=data.x + 50))
     prior, scale = model.sample(seed=1, prior_only=True), data.y.std(ddof=0)
     assert_moments(sd_of_g(prior, 50 + data.x.mean()).reshape(4, -1), scale, scale)
+
+
+def test_totals_take_in_a_slope_on_another_scale(data):
+    fit = psm.Model("y ~ scale(x) + (center(x) || g)", data.assign(x=data.x + 1e6)).sample(seed=1)
+    at_mean = fit.predictions({"x": data.x.mean() + 1e6, "g": None}).draws()
+    slopes = fit.slopes("x", average_by="g").draws()
+    np.testing.assert_allclose(fit.group_effects().draws(), np.hstack([at_mean, slopes]), atol=1e-7)
+
+
+@pytest.mark.parametrize("terms", ["(1 | g/cell)", "(1 | g) + (1 | cell)"])
+def test_a_named_group_brings_its_parent_and_its_own_predictors(data, terms):
+    rows = data.assign(cell=data.g + data.k.astype(str), size=data.k % 3, arm=data.g > "c")
+    fit = psm.Model(f"y ~ x + size + arm + {terms}", rows).sample(seed=1)
+    expected = fit.predictions({"x": 2}, others="observed", average_by="cell").draws()
+    grid = fit.predictions({"x": 2, "cell": None})
+    np.testing.assert_allclose(grid.draws(), expected)
+    assert "size = each group's own" in str(grid)
+    orphans = rows.drop(columns="g")
+    np.testing.assert_allclose(fit.predictions(newdata=orphans).draws(), fit.predictions().draws())
+    one = rows.assign(cell="b101", g="b")
+    found = fit.predictions({"cell": "b101"}, others="observed").draws()
+    np.testing.assert_allclose(found, fit.predictions(newdata=one, average_by=True).draws())
+
+    both = {"x": 2, "cell": ["a100", "zz"]}
+    with pytest.raises(psm.DataError, match="cell' has '.*zz'"):
+        fit.predictions(both)
+    known, new = fit.predictions(both, group_effects="new").draws().to_numpy().T
+    np.testing.assert_allclose(known, expected["a100"])
+    sd = np.sqrt(fit.draws().filter(like="sd(").pow(2).sum(axis=1))
+    assert_drawn_from(stats.norm(fit.predictions({"x": 2}).draws().squeeze(), sd), new)
+
+
+def test_a_label_that_names_no_one_group_is_refused(data):
+    fit = psm.Model("y ~ (1 | g/k)", data).sample(seed=1)
+    with pytest.raises(psm.ArgumentError, match="'k' does not say which 'g:k'.*Give 'g' too"):
+        fit.predictions("k")
+
+
+def test_what_is_said_of_groups(normal, data):
+    assert "since none is new" in str(normal.slopes("x", average_by=True, group_effects="new"))
+    assert "a new g" in str(normal.slopes("x", {}, group_effects="new"))
+    assert re.search(r"cor\(Intercept,x\|g\) ~ lkj\(1\) +default, centred", str(normal.model))
+    with pytest.raises(psm.FormulaError, match=r"sd\(x\|g\) in `backticks`"):
+        normal.hypothesis("sd(x|g) > 1")
+    many = psm.Model("y ~ x + (1 | pair)", data.assign(pair=data.index // 2)).sample(seed=1)
+    (ax,) = many.group_effects().plot().axes
+    rank, mean = ax.lines[0].get_data()
+    assert ax.get_xlabel() == "pair, by rank"
+    assert len(rank) == 200
+    assert (np.diff(mean) > 0).all()

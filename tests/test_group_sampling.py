@@ -241,6 +241,14 @@ def test_draws_match_the_plain_path(family, terms, weights, intercept):
     assert_same_joint(fast, plain.sample(seed=2, fast=False, target_accept=0.97, draws=1500))
 
 
+def test_case_15_three_rows_match_the_plain_path():
+    """sigma is kept from zero, where the plain path would diverge and be no reference."""
+    model = model_of(
+        "y ~ x + (x | g)", data=unbalanced().iloc[1:4], priors={"sigma": "gamma(20, 20)"}
+    )
+    assert_same_joint(model.sample(seed=1), model.sample(seed=2, fast=False, target_accept=0.97))
+
+
 def test_a_second_formula_with_groups_recovers_its_parameters():
     rng = np.random.default_rng(1)
     g, x = rng.integers(40, size=1500), rng.uniform(-1, 1, 1500)

@@ -156,7 +156,12 @@ def test_the_model_in_maths_and_as_a_graph(d):
     graph = model_graph(model.spec)
     texts = {node.name: node.text.partition("\n")[0] for node in graph.nodes}
     edges = {(texts[tail], texts[head]) for tail, head in graph.edges}
-    assert {("sd(x|g)", "x|g"), ("cor(Intercept,x|g)", "x|g"), ("x|g", "mu"), ("mu", "y")} <= edges
+    assert {
+        ("sd(x|g)", "x|g"),
+        ("cor(Intercept,x|g), centred", "x|g"),
+        ("x|g", "mu"),
+        ("mu", "y"),
+    } <= edges
     assert {tail for tail, head in edges if head == "log(sigma)"} == {
         "sigma~Intercept",
         "sigma~h",

@@ -70,7 +70,7 @@ def test_no_reversal_where_groups_do_not_confound(data):
 
 def test_a_group_without_a_slope_is_not_averaged(data):
     flat = pd.concat([data.astype({"group": str}), data.assign(group="six", x=0.5)])
-    with pytest.warns(psm.DataWarning, match="collinear|constant"):
+    with pytest.warns(psm.DataWarning, match="never varies where 'group' is 'six'"):
         result = psm.simpsons(flat, x="x", y="y", group="group", seed=1)
     assert result.slopes.summary().sd[1] < 0.2
 

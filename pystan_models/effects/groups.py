@@ -48,6 +48,15 @@ class Groups:
                     f"group_effects='observed' needs rows that name their {name!r}. Add it to "
                     "conditional or newdata, or pass others='observed'."
                 )
+        # A label that picks out no group would be ignored.
+        idle = set(columns) & set(spec.options.formula.label_columns)
+        idle -= {str(name) for g in spec.groupings if g.name in named for name in g.levels}
+        for grouping in spec.groupings:
+            if grouping.name not in (argument or ()) and (given := idle & set(grouping.levels)):
+                raise ArgumentError(
+                    f"{listing(sorted(given))} does not say which {grouping.name!r} is meant. Give "
+                    f"{listing(name for name in grouping.levels if name not in columns)} too."
+                )
         return cls(spec, draws, ways, named, seed)
 
     @property
@@ -66,8 +75,10 @@ class Groups:
         """`main` with the effects of the frame's groups, for its coded rows or their slopes."""
         groupings = self.spec.groupings
         known, new = np.full((2, len(frame), len(groupings)), -1)
-        shapes, fresh = [], []
-        for place, grouping in enumerate(groupings):
+        shapes, fresh = list[tuple[int, int]](), list[list[Label]]()
+        for place, grouping in reversed(
+            list(enumerate(groupings))
+        ):  # a child's label is the user's
             way, unseen = self.ways[grouping.name], list[Label]()
             if way in ("observed", "new") and grouping.name in self.named:
                 levels, unseen = grouping.find(frame)
@@ -77,8 +88,8 @@ class Groups:
                 new[:, place], unseen = 0, [()]
             if unseen and way == "observed":
                 raise _unseen(grouping, unseen)
-            shapes.append((len(grouping.columns), len(unseen) or 1))
-            fresh.append(unseen)
+            shapes.insert(0, (len(grouping.columns), len(unseen) or 1))
+            fresh.insert(0, unseen)
         effects = (
             np.vstack(list(map(self._fresh, groupings, self._roots, fresh))) if any(fresh) else None
         )

@@ -10,10 +10,10 @@ from ..errors import ArgumentError, listing
 from ..fit.labels import unused_name
 from ..fit.quantities import Origin, Quantities, Values
 from ..posterior.draws import Draws
-from ..spec.design import Design
 from ..spec.groupings import Grouping
-from ..spec.span import Span, polynomials_of
+from ..spec.parts import Part
 from ..spec.specification import Specification
+from ..spec.transforms import FrameEvaluator
 from .groups import find_grouping
 
 
@@ -24,13 +24,12 @@ def group_effects(spec: Specification, draws: Draws, name: object, *, total: boo
     grouping = find_grouping(spec, names[0] if name is None and names else name)
     values = _effects(grouping, draws)
     if total:
-        own = _designs(grouping)
+        rows = FrameEvaluator(spec.data.frame, spec.states)
         shared = draws.flat[:, : len(spec.design.columns)].T
-        values += (_shares(own, [spec.design]) @ shared)[:, None]
+        values += (_shares(grouping, spec.parts[:1], rows) @ shared)[:, None]
         for outer, level in _enclosing(spec, grouping):
-            values += np.tensordot(
-                _shares(own, _designs(outer)), _effects(outer, draws)[:, level], 1
-            )
+            shares = _shares(grouping, outer.parts, rows)
+            values += np.tensordot(shares, _effects(outer, draws)[:, level], 1)
 
     (q, n_levels), key = grouping.shape, grouping.name
     levels = grouping.levels[key] if key in grouping.levels else pd.Series(grouping.level_names)
@@ -48,27 +47,24 @@ def group_effects(spec: Specification, draws: Draws, name: object, *, total: boo
     )
 
 
-def _designs(grouping: Grouping) -> list[Design]:
-    return [part.design for part in grouping.parts]
-
-
 def _effects(grouping: Grouping, draws: Draws) -> Floats:
     """Columns x levels x draws."""
     start = draws.names.index(grouping.effects[0])
     return draws.flat[:, start : start + grouping.size].T.reshape(*grouping.shape, -1).copy()
 
 
-def _shares(own: Sequence[Design], others: Sequence[Design]) -> Floats:
-    """What the others' coefficients add to each of these, however the two code a factor."""
-    designs = [*own, *others]
-    n_levels = {key: len(levels) for d in designs for key, (_, levels) in d.factors.items()}
-    polynomials = polynomials_of([column for d in designs for column in d.columns], n_levels)
-    q = sum(len(design.columns) for design in own)
-    span, shares = Span(polynomials, range(q)), np.zeros((q, len(polynomials) - q))
-    for other, polynomial in enumerate(polynomials[q:]):
-        for place, weight in (span.express(polynomial) or {}).items():
-            shares[place, other] = weight
-    return shares
+def _shares(grouping: Grouping, others: Sequence[Part], rows: FrameEvaluator) -> Floats:
+    """What the others' coefficients add to the grouping's, however each side is coded or scaled.
+
+    A column counts if the grouping's columns can make it.
+    """
+    own = np.hstack([part.coded(rows)[0] for part in grouping.parts])
+    theirs = np.hstack([p.design.variables(rows).matrix(p.design.columns) for p in others])
+    sizes = np.concatenate([part.centring.spreads for part in grouping.parts])
+    shares = np.linalg.lstsq(own / sizes, theirs)[0] / sizes[:, None]
+    misses = np.abs(own @ shares - theirs).max(axis=0)
+    is_made = misses <= 1e-8 * np.ptp(theirs, axis=0) + 1e-13 * np.abs(theirs).max(axis=0)
+    return grouping.to_reported @ shares * is_made
 
 
 def _enclosing(spec: Specification, grouping: Grouping) -> Iterator[tuple[Grouping, Places]]:

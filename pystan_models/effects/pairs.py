@@ -11,8 +11,7 @@ from .. import arguments
 from ..arrays import weighted_mean, weighted_quantiles, weighted_sample_sd
 from ..errors import ArgumentError
 from ..fit.labels import value_texts
-from .predictors import Predictor
-from .targets import with_column
+from .predictors import Predictor, with_column
 
 MAX_PAIRS = 50_000
 

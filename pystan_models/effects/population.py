@@ -13,7 +13,8 @@ from ..arrays import Floats
 from ..errors import ArgumentError, DataError, listing
 from ..spec.specification import Specification
 from ..table import columns as table
-from .predictors import MAX_GRID, Predictor, with_values
+from .belonging import own_values
+from .predictors import MAX_GRID, Predictor, with_column, with_values
 
 
 @dataclass(frozen=True)
@@ -73,21 +74,27 @@ def population(
     counts = table.weights_in(rows, options.weights if options.weights in rows else None)
     weights = options.counts_in(rows)
 
-    held: dict[str, Any] = {}
+    held, cells = dict[str, Any](), pd.DataFrame(index=[0])
+    parents = [name for name in options.formula.label_columns if name not in focal]
     if is_typical:
         held, rows = _at_typical_values(
             grid, [Predictor(spec, n) for n in predictors], rows, weights
         )
         counts = weights = np.ones(len(grid))
-    elif where.conditional is not None and by is None:
-        by = list(grid.columns)
+        own = dict(own_values(spec, grid, [*parents, *(n for n in held if n not in trials)], held))
+        rows = _beside(rows, own)
+        held |= {name: "each group's own" for name in held if name in own}
+    else:
+        rows = _beside(rows, dict(own_values(spec, rows, parents, {})))
+        cells = _beside(grid, dict(own_values(spec, grid, parents, {})))
+        if where.conditional is not None and by is None:
+            by = list(grid.columns)
     if where.average_weights is not None:
         if by is None:
             raise ArgumentError("average_weights needs an average: pass average_by too.")
         # A grid's cells are known by their values, as in {"a": 0.5, "b": 0.3, "c": 0.2}.
         labelled = rows.set_index(list(grid), drop=False) if is_typical and grid.size else rows
         weights = _weights(where.average_weights, labelled)
-    cells = pd.DataFrame(index=[0]) if is_typical else grid
     return Population(cells, rows, weights, counts, by, list(grid.columns), is_typical, held)
 
 
@@ -145,6 +152,12 @@ def _at_typical_values(
     held = {one.name: one.typical(rows, counts) for one in others}
     columns = {one.name: one.as_column([held[one.name]]).repeat(len(grid)) for one in others}
     return held, pd.concat([grid, pd.DataFrame(columns, grid.index)], axis=1)
+
+
+def _beside(rows: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
+    for name, values in columns.items():
+        rows = with_column(rows, name, values)
+    return rows
 
 
 def _weights(argument: Any, rows: pd.DataFrame) -> Floats:

@@ -150,3 +150,9 @@ def with_values(spec: Specification, name: str, argument: Any) -> list[tuple[Pre
             )
         argument = dict.fromkeys(names(name, argument))
     return [(Predictor(spec, key), values) for key, values in argument.items()]
+
+
+def with_column(rows: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
+    rows = rows.copy(deep=False)
+    rows[name] = values
+    return rows

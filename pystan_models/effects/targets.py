@@ -20,7 +20,7 @@ from ..spec.links import LINKS
 from ..spec.specification import Specification
 from .averaging import Reading
 from .groups import Groups
-from .predictors import Predictor
+from .predictors import Predictor, with_column
 from .responses import Block, Response, Values
 
 type Change = Callable[[pd.DataFrame], pd.DataFrame]
@@ -90,7 +90,8 @@ class Target:
             return name
         if self.transform is np.exp and function_of(outcome) == "log" and self.is_outcome:
             unlogged = label_of(only_argument(outcome))  # type: ignore[arg-type]
-            return unlogged if self.has_noise else f"median {unlogged}"
+            mean = "mean over groups of the " * ("marginal" in self.groups.ways.values())
+            return unlogged if self.has_noise else f"{mean}median {unlogged}"
         function = getattr(self.transform, "__name__", "")
         return f"{function}({name})" if function.isidentifier() else f"transformed {name}"
 
@@ -188,12 +189,6 @@ class Target:
         if "new" in self.groups.ways.values():
             size = min(size, 1 + _NEW_EFFECTS_AT_ONCE // (n_draws * varying))
         return Reading(prepare, n_draws, size)
-
-
-def with_column(rows: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
-    rows = rows.copy(deep=False)
-    rows[name] = values
-    return rows
 
 
 def elementwise(name: str, function: Callable[..., Any], *arrays: Floats) -> Floats:

@@ -18,8 +18,8 @@ from .comparing import Comparison, comparison_of, refuse_undefined
 from .layout import Layout, layout
 from .pairs import Setting, pairs_of
 from .population import Population, Where, average_by_of, population
-from .predictors import Predictor, with_values
-from .targets import Target, with_column
+from .predictors import Predictor, with_column, with_values
+from .targets import Target
 
 SLOPE_TITLES = {
     "dydx": "Slope of {}",
@@ -194,12 +194,21 @@ def _answer(questions: list[_Question], pattern: str, null: float | None) -> Qua
         from_data=frozenset(keys) - {*people.grid, *first.at},
         is_per_row=is_per_row,
         held={name: value for q in questions for name, value in q.people.held.items()},
-        group_effects=()
-        if target.name in spec.family.extras
-        else tuple(dict.fromkeys(way for q in questions for way in q.target.groups.ways.items())),
+        group_effects=tuple(dict.fromkeys(way for q in questions for way in _ways(q))),
         averaged_over=None if people.by is None else len(people.rows),
         is_weighted=bool(np.ptp(people.weights)),
     )
+
+
+def _ways(question: _Question) -> Iterator[tuple[str, str]]:
+    target, people = question.target, question.people
+    for grouping in () if target.name in target.spec.family.extras else target.spec.groupings:
+        way, columns = target.groups.ways[grouping.name], set(grouping.levels)
+        if way == "new" and question.term not in columns:
+            frame = people.rows if columns.isdisjoint(people.cells) else people.cells
+            is_named = grouping.name in target.groups.named and columns <= set(frame)
+            way = "none new" if is_named and not grouping.find(frame)[1] else way
+        yield grouping.name, way
 
 
 def _labels(target: Target, question: _Question) -> pd.DataFrame:

@@ -43,6 +43,11 @@ def _evaluate(
     """
     words = [token[0] for token in expression.tokens(statement)]
     text = " ".join("==" if word == "=" else word for word in words) if "=" in words else statement
+    unquoted = re.sub("`[^`]*`", "", statement)
+    if "|" in unquoted or "~" in unquoted:  # which would otherwise be read as operators
+        for name in quantities:
+            if ("|" in name or "~" in name) and name in unquoted:
+                raise FormulaError(f"Put the name {name} in `backticks`.")
     tree = expression.parse(text, ELEMENTWISE)
     if not any(expression.names_in(tree)):
         raise FormulaError(f"{statement!r} names no {noun}.")

@@ -23,6 +23,7 @@ _GROUP_EFFECTS = {
     "typical": "a typical {}, whose effects are zero",
     "marginal": "the average over every possible {}",
     "new": "a new {} where none is known",
+    "none new": "each {}'s own effects, since none is new",
 }
 
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -142,6 +143,10 @@ def plain(text: object) -> str:
 def wrapped(text: str, room: float) -> str:
     """To fit so many inches."""
     width = max(int(room * _CHARACTERS_PER_INCH), 20)
+    # A long name is better broken at its punctuation.
+    text = re.sub(
+        rf"\S{{{width + 1},}}", lambda word: re.sub(r"(?<=[|,:])(?=.)", " ", word[0]), text
+    )
     return plain("\n".join(textwrap.fill(line, width) for line in text.splitlines()))
 
 

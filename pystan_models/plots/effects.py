@@ -1,9 +1,10 @@
 """Estimates as curves, intervals or a forest, in panels, with a row of them for each fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,6 +21,7 @@ from .point_labels import annotate, texts_by_row
 
 _MOST_UPRIGHT_CHARACTERS = 24  # of all the tick labels together, before they go down the side
 _MOST_HELD_NAMED = 5
+_MOST_IN_A_FOREST = 60
 _TICK_ROOM = 3.6  # inches, for a label down the side
 _JITTER_SEED = 7_340_911  # unusual, or jitter could repeat the noise in simulated data
 _DODGE = 0.5  # the share of a tick's room over which colours are spread
@@ -28,6 +30,8 @@ _DODGE = 0.5  # the share of a tick's room over which colours are spread
 def plot_estimates(
     rows: dict[str, Quantities], style: Style, ax: Any, *, x: Any, color: Any, panel: Any
 ) -> Figure:
+    if x is None:
+        rows = {name: _ranked_if_many(q) for name, q in rows.items()}
     plots = [_Plot(name, q, Mapping.of(q, x, color, panel), style) for name, q in rows.items()]
     first = plots[0]
     n_panels = len(first.mapping.panel)
@@ -64,6 +68,19 @@ def plot_estimates(
     simulated = any(q.origin.simulated for q in rows.values())
     entries = [(handle, text) for text, handle in legend.items()]
     return surface.finish(entries, simulated=simulated, note=_note([*rows.values()]))
+
+
+def _ranked_if_many(levels: Quantities) -> Quantities:
+    """A forest too tall to read becomes intervals in order of size."""
+    if not (levels.is_forest and len(levels.keys) == 1):
+        return levels
+    (name,), (term,), labels = levels.keys, levels.namers, levels.labels
+    if labels[name].nunique() <= _MOST_IN_A_FOREST:
+        return levels
+    means = pd.Series(np.concatenate([block.mean(axis=1) for block in levels.values.blocks()]))
+    rank = f"{name}, by rank"
+    labels = labels[[term]].assign(**{rank: means.groupby(labels[term]).rank(method="first")})
+    return replace(levels, labels=labels, keys=(rank,), numeric=frozenset([rank]))
 
 
 def _note(rows: list[Quantities]) -> str:
@@ -141,7 +158,9 @@ class _Plot:
         positions = mapping.numbers
         if positions is None:
             positions = self._at_ticks(mapping.x.codes, mapping.color.codes, quantities.is_per_row)
-        is_curve = mapping.numbers is not None and not quantities.is_per_row
+        is_curve = mapping.numbers is not None and not (
+            quantities.is_per_row or quantities.is_forest
+        )
         series = mapping.panel.codes * len(mapping.color) + mapping.color.codes
         for number in np.unique(series):
             places = np.flatnonzero(series == number)

@@ -47,6 +47,8 @@ def plot_pooling(
             grid = {x: [levels[int(code)] for code in line] if levels else np.unique(line)}
             where = Where(grid if number < 0 else grid | {group: groups[number]})
             shown = Shown.of(verbs.predictions(Target(*fit, "mean", None, None), where), style)
+            if number >= 0 and len(groups) > len(PALETTE):  # so many bands would hide each other
+                shown = Shown(shown.mean, shown.bands[:, :0], shown.draws)
             pen = Pen(panel, "black" if number < 0 else palette[number], 0, False)
             handle = pen.curve(np.unique(line), shown)
             if number >= 0 and len(groups) <= len(PALETTE):

@@ -1,6 +1,6 @@
 """Guides for crossed and nested groupings, from a normal approximation to all their effects."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +15,8 @@ _JITTER = 1e-9  # gives a level with one row, or none, a Cholesky factor
 
 class Eliminated(NamedTuple):
     guide: Guide
-    evidence: Evidence  # on the grouping's spreads, with theta where it is
-    covariance: Any  # of its effects, given those of coarser groupings
+    precision: Any  # of its effects, given those of coarser groupings
+    covariance: Any
 
 
 def eliminate(
@@ -41,15 +41,29 @@ def eliminate(
         ones = np.repeat(np.eye(q), n_levels, axis=0)
         shared = ones.T @ (own @ ones) if result else None
         guide = Guide(z, pulls[:, 0], pulls[:, 1:], coarser if start else None, shared)
-        alone = (precision @ means[start:end]).reshape(q, n_levels).T
-        y = np.linalg.solve(z.mT, alone[..., None])[..., 0]
-        result.insert(0, Eliminated(guide, Evidence(z, np.empty((n_levels, q, 0)), y), covariance))
+        result.insert(0, Eliminated(guide, precision, covariance))
         if start:
             follow = -covariance @ coarser
             tied = coarser.T @ follow
             rest = follow.T @ ((own + by_column(prior)) @ follow)
             information = (information[:start, :start] + tied + tied.T + rest).tocsr()
     return result
+
+
+def evidence_on_spreads(parts: Sequence[Eliminated], means: Floats) -> Iterator[Evidence]:
+    """Each grouping's, with the coarser effects at one draw from their distribution.
+
+    At their means, they would take credit for some of the finer grouping's spread.
+    """
+    rng, deviations = np.random.default_rng(0), np.empty(0)
+    for guide, precision, covariance in parts:
+        (n_levels, q, _), start = guide.z.shape, len(deviations)
+        moved = -(covariance @ (guide.coarser @ deviations)) if start else 0.0
+        pulls = (precision @ (means[start : start + q * n_levels] + moved)).reshape(q, n_levels).T
+        y = np.linalg.solve(guide.z.mT, pulls[..., None])[..., 0]
+        yield Evidence(guide.z, np.empty((n_levels, q, 0)), y)
+        noise = np.linalg.cholesky(_by_level(covariance, q)) @ rng.standard_normal((n_levels, q, 1))
+        deviations = np.append(deviations, moved + noise[..., 0].T.ravel())
 
 
 def by_column(blocks: Floats) -> Any:

@@ -16,7 +16,7 @@ from ..arrays import Floats
 from ..spec.groupings import effect_matrix
 from ..spec.likelihoods import Derivatives
 from .density import Density
-from .elimination import by_column, eliminate
+from .elimination import by_column, eliminate, evidence_on_spreads
 from .evidence import Evidence, integrated
 from .guides import Guide
 from .newton import Expansion, Peak, climb, inverse_root, where_finite
@@ -93,7 +93,7 @@ class _Fitter:
                 break
 
         parts = eliminate(step.information, priors, effects, step.response, theta)
-        spreads = self._fit_spreads(position, [part.evidence for part in parts])
+        spreads = self._fit_spreads(position, list(evidence_on_spreads(parts, effects)))
         position[self.n_fixed :] = spreads.position
         height += step.log_volume + 0.5 * sum(np.linalg.slogdet(one)[1].sum() for one in priors)
         mode = Peak(position, height, block_diag(step.root, spreads.root))

@@ -25,6 +25,11 @@ class Centring:
     has_level: bool  # whether the columns can make a constant
     overlapping: tuple[int, ...]  # columns that `index()` repeats on purpose
 
+    @property
+    def is_moved(self) -> Flags:
+        """Whether each reported coefficient differs from the centred one."""
+        return (self.to_reported != np.eye(len(self.to_reported))).any(axis=1)
+
 
 def learn_centring(
     design: Design, variables: Variables, weights: Floats, has_default_prior: Flags

@@ -18,7 +18,7 @@ from .priors import Parameters
 from .rows import Rows
 
 WIDTH = 2.5
-CORRELATION = Prior("lkj", (2.0,))
+CORRELATION = Prior("lkj", (1.0,))
 
 
 class Defaults(NamedTuple):

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterator
+from itertools import compress
 
 from ..errors import counted
 from .distributions import Prior
@@ -35,18 +36,36 @@ def describe(spec: Specification) -> str:
     lines += ["", "Priors"]
     width = max(map(len, spec.priors))
     texts = {name: prior_text(prior, name in spec.defaulted) for name, prior in spec.priors.items()}
+    moved = centred_defaults(spec)
     text_width = max(map(len, texts.values()))
     for name, text in texts.items():
-        note = "default" if name in spec.defaulted else ""
+        note = ("default, centred" if name in moved else "default") * (name in spec.defaulted)
         lines.append(f"  {name:>{width}} ~ {text:<{text_width}}  {note}".rstrip())
     if spec.defaulted - set(spec.parameters.extras):
         note = (
             "Default priors are set as if the predictors were centred before products are formed, "
-            "so they depend on no variable's units or origin. Coefficients are reported uncentred, "
+            "so they depend on no variable's units or origin. Parameters are reported uncentred, "
             "and a prior that you give is on those: the same numbers would be a different prior."
         )
         lines += ["", *textwrap.wrap(note, 88)]
     return "\n".join(lines)
+
+
+def centred_defaults(spec: Specification) -> set[str]:
+    """The parameters whose default prior is on another quantity than the one reported."""
+    names = {
+        name for part in spec.parts for name in compress(part.design.names, part.centring.is_moved)
+    }
+    for grouping in spec.groupings:
+        is_moved = grouping.is_moved
+        for block in compress(grouping.blocks, grouping.is_centred):
+            names |= {grouping.sds[a] for a in block if is_moved[a]}
+            names |= {
+                n
+                for n, (a, b, _) in grouping.pairs.items()
+                if a in block and is_moved[[a, b]].any()
+            }
+    return names & spec.defaulted
 
 
 def heading(spec: Specification) -> str:

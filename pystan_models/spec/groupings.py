@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg import block_diag
 
-from ..arrays import Floats, Places
+from ..arrays import Flags, Floats, Places
 from ..errors import DataError, FormulaError, listing
 from .codings import refuse_lookalikes, source_of
 from .design import Design
@@ -99,10 +99,13 @@ class Grouping:
         pairs = zip(maps, self.is_centred, strict=True)
         return block_diag(*(np.eye(len(m)) if same else np.linalg.inv(m) for m, same in pairs))
 
+    @cached_property
+    def is_moved(self) -> Flags:
+        return np.concatenate([part.centring.is_moved for part in self.parts])
+
     def with_given(self, given: Container[str]) -> Self:
         """A term is centred unless it has no correlations, or that would move a given prior."""
-        is_moved = (self.to_reported != np.eye(len(self.columns))).any(axis=1)
-        pinned = {a for a, name in enumerate(self.sds) if name in given and is_moved[a]}
+        pinned = {a for a, name in enumerate(self.sds) if name in given and self.is_moved[a]}
         pinned |= {a for name, (a, _, _) in self.pairs.items() if name in given}
         pairs = zip(self.blocks, self.is_correlated, strict=True)
         return replace(self, is_centred=tuple(free and pinned.isdisjoint(b) for b, free in pairs))

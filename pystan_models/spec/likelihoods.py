@@ -15,6 +15,7 @@ from .links import LINKS, expit, log_expit, rate
 type Derivatives = tuple[list[Any], list[list[Any]]]
 
 _LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
+_LARGE_SHAPE = 1e6  # past it a gamma's constant cancels away, and Stirling's series is exact
 _NOISELESS_COUNT = 1e18  # NumPy draws no larger one, and its noise would be a billionth of it
 
 
@@ -207,16 +208,20 @@ def _negative_binomial_derivatives(y: Floats, eta: Floats, shape: Floats) -> Der
 
 
 def _gamma_log_density(y: Floats, eta: Floats, shape: Floats) -> Floats:
-    log_ratio, constant = np.log(y) - eta, shape * (np.log(shape) - 1) - special.gammaln(shape)
+    series = np.log(shape) / 2 - _LOG_ROOT_TWO_PI - 1 / (12 * shape)
+    exact, log_ratio = shape * (np.log(shape) - 1) - special.gammaln(shape), np.log(y) - eta
+    constant = np.where(shape > _LARGE_SHAPE, series, exact)
     return constant - np.log(y) + shape * (log_ratio - np.expm1(log_ratio))
 
 
 def _gamma_derivatives(y: Floats, eta: Floats, shape: Floats) -> Derivatives:
-    log_ratio = np.log(y) - eta
+    log_ratio, is_large = np.log(y) - eta, shape > _LARGE_SHAPE
+    slope = np.where(is_large, 0.5 / shape, np.log(shape) - special.digamma(shape))
+    bend = np.where(is_large, -0.5 / shape**2, 1 / shape - _trigamma(shape))
     excess = np.expm1(log_ratio)
     return (
-        [shape * excess, np.log(shape) - special.digamma(shape) + log_ratio - excess],
-        [[-shape * (excess + 1)], [excess, np.full_like(excess, 1 / shape - _trigamma(shape))]],
+        [shape * excess, slope + (log_ratio - excess)],
+        [[-shape * (excess + 1)], [excess, np.full_like(excess, bend)]],
     )
 
 

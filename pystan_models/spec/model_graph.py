@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..errors import counted
 from ..graph import Graph, Node
-from .describe import linked_mean, prior_text
+from .describe import centred_defaults, linked_mean, prior_text
 from .parts import Part
 from .specification import Specification
 
@@ -68,4 +68,5 @@ def _with_prior(spec: Specification, label: str, names: Sequence[str]) -> str:
     if len(texts) > 1:
         texts = {spec.priors[name].name for name in names}
     count = f" ({len(names):,})" if len(names) > 1 else ""
+    count += ", centred" * (not centred_defaults(spec).isdisjoint(names))
     return f"{label}{count}\n~ {', '.join(sorted(texts))}"

@@ -168,7 +168,7 @@ def _plain_column(name: str, column: pd.Series) -> Any:
     if kind in _TIMES:
         raise DataError(
             f"Column {name!r} holds dates or times. Turn it into a number in the unit that you "
-            "want the slope in, such as days since the first row."
+            "want the slope in, such as days since the first row, or into text to use as labels."
         )
     examples = {type(value): value for value in column.to_numpy()}.values()
     raise DataError(
