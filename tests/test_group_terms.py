@@ -163,7 +163,7 @@ def test_the_model_in_maths_and_as_a_graph(d):
         ("mu", "y"),
     } <= edges
     assert {tail for tail, head in edges if head == "log(sigma)"} == {
-        "sigma~Intercept",
+        "sigma~Intercept, centred",
         "sigma~h",
         "h",
     }
