@@ -17,12 +17,14 @@ from .posterior.density import Density
 from .posterior.survey import survey
 from .posterior.target import target_of
 from .result import Fit
+from .spec.building import specify
 from .spec.checks import concerns
 from .spec.describe import describe
 from .spec.families import find_family, find_link
+from .spec.inputs import Options, UsedData, take_data
 from .spec.model_graph import model_graph
 from .spec.parsing import parse_formulas
-from .spec.specification import Options, Specification, UsedData, specify, take_data
+from .spec.specification import Specification
 from .stan_backend.chains import Schedule
 from .stan_backend.program import StanInputs, Structure, render, stan_inputs
 from .stan_backend.sampling import Request

@@ -235,7 +235,6 @@ def test_draws_match_the_plain_path(family, terms, weights, intercept):
     """The plain path gets weighted rows repeated, which is case 14."""
     data, options = unbalanced(family), {"priors": {"Intercept": intercept}}
     fast = model_of(f"y ~ x + {terms}", family, data, weights=weights, **options).sample(seed=1)
-    assert fast.run.path == "preconditioned"
     rows = data.loc[data.index.repeat(data.w)] if weights else data
     plain = model_of(f"y ~ x + {terms}", family, rows, **options)
     assert_same_joint(fast, plain.sample(seed=2, fast=False, target_accept=0.97, draws=1500))

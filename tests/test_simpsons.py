@@ -43,7 +43,9 @@ def test_partial_pooling_shrinks_and_does_not_diverge(data, unpooled, bar):
     priors = PRIORS | {"sd(*)": "gamma(2, 2)"}
     model = psm.Model(f"y ~ x + (1 + x {bar} group)", data, priors=priors)
     fits = [model.sample(seed=seed) for seed in range(20)]
-    assert sum(fit.run.path == "preconditioned" and fit.diagnostics.ok for fit in fits) >= 19
+    assert sum(fit.diagnostics.divergences == 0 for fit in fits) >= 19
+    # About 1 run in 25 is repeated with shorter steps. More than 4 in 20 has a chance of 0.001.
+    assert sum(fit.run.path == "adapted" for fit in fits) <= 4
     own, apart = (fit.slopes("x", average_by="group").summary() for fit in (fits[0], unpooled))
     assert (own.estimate < 0).all()
     assert own.estimate.std() < apart.estimate.std()

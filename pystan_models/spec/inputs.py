@@ -1,0 +1,96 @@
+"""What the user asked for, and the rows and columns that it needs."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ..arrays import Floats
+from ..errors import DataError, choices, listing, nearest
+from ..table import columns as table
+from .families import Family
+from .formula import Formula
+from .outcome import refuse_excess_successes, trials_in
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for, apart from the data."""
+
+    formula: Formula
+    family: Family
+    link: str
+    priors: Mapping[str, str | None]
+    trials: str | None
+    weights: str | None
+    success: Hashable | None
+    reference: Mapping[str, Hashable]
+    dropna: bool
+
+    @property
+    def count_columns(self) -> list[str]:
+        return [name for name in (self.weights, self.trials) if name]
+
+    def counts_in(self, frame: pd.DataFrame) -> Floats:
+        """How many observations each row stands for, as far as its columns say."""
+        weights = table.weights_in(frame, self.weights if self.weights in frame else None)
+        return (
+            weights * trials_in(frame, self.trials)
+            if self.trials and self.trials in frame
+            else weights
+        )
+
+
+@dataclass(frozen=True)
+class UsedData:
+    """The model's own copy of the rows and columns that it uses."""
+
+    frame: pd.DataFrame
+    n_incomplete: int
+    n_weightless: int
+    missing_outcome: str | None  # the error to give if a posterior is asked for
+    is_simulated: bool
+
+    def column(self, name: str, cure: str) -> pd.Series:
+        """`cure` says how to supply a column that the model does not use."""
+        if name not in self.frame:
+            raise DataError(
+                f"The model has no column {name!r}. {choices(name, self.frame, 'columns')} "
+                f"It keeps only those that it uses: for any other, {cure}."
+            )
+        return self.frame[name]
+
+
+def take_data(options: Options, data: Any) -> UsedData:
+    source = table.as_frame(data, options.formula.factor_columns)
+    formula, known = options.formula, table.column_names(source)
+    for name in formula.mentioned:
+        if name not in known:
+            raise table.no_such_column(name, known)
+    names = formula.predictor_columns + options.count_columns
+
+    # Priors can be checked before the outcome is measured, but a slip of the pen is an error.
+    absent = next((name for name in formula.outcome_columns if name not in known), None)
+    if absent is None:
+        names = formula.outcome_columns + names
+    elif nearest(absent, set(known) - set(names), cutoff=0.75):
+        raise table.no_such_column(absent, known)
+
+    frame = table.select(source, list(dict.fromkeys(names)))
+    complete = table.complete_rows(frame, dropna=options.dropna)
+    frame = table.plain_copy(frame if complete.all() else frame[complete])
+    if options.trials and absent is None:
+        refuse_excess_successes(formula.outcome, frame, options.trials)
+    counts = options.counts_in(frame) > 0
+    if not counts.any():
+        raise DataError(
+            f"Every weight in {listing(options.count_columns)} is zero, which leaves no rows."
+        )
+    return UsedData(
+        frame=frame if counts.all() else table.plain_copy(frame[counts]),
+        n_incomplete=int((~complete).sum()),
+        n_weightless=int((~counts).sum()),
+        missing_outcome=None if absent is None else str(table.no_such_column(absent, known)),
+        is_simulated=bool(getattr(source, "attrs", {}).get("simulated")),
+    )
