@@ -37,6 +37,17 @@ def test_fit_prints_what_the_library_gives_and_is_silent_in_a_pipe(d, file):
     assert (result.returncode, result.stdout, result.stderr) == (0, f"{expected}\n", "")
 
 
+@pytest.mark.parametrize(
+    ("formulas", "options"),
+    [(["z ~ x", "sigma ~ g"], {}), (["hit ~ x + (1 | k)"], {"family": "binomial", "trials": "w"})],
+)
+def test_fit_takes_a_second_formula_trials_and_groups(d, file, formulas, options):
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    result = run("fit", file, *formulas, *flags, "--seed", "1")
+    expected = psm.Model(formulas, file, **options).sample(seed=1)
+    assert (result.returncode, result.stdout, result.stderr) == (0, f"{expected}\n", "")
+
+
 def test_a_terminal_gets_a_progress_bar(file, toolchain):
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))

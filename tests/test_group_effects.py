@@ -256,8 +256,9 @@ def test_a_named_group_brings_its_parent_and_its_own_predictors(data, terms):
 
 def test_a_label_that_names_no_one_group_is_refused(data):
     fit = psm.Model("y ~ (1 | g/k)", data).sample(seed=1)
-    with pytest.raises(psm.ArgumentError, match="'k' does not say which 'g:k'.*Give 'g' too"):
-        fit.predictions("k")
+    for way in (None, "new"):
+        with pytest.raises(psm.ArgumentError, match="'k' does not say which 'g:k'.*Give 'g' too"):
+            fit.predictions("k", group_effects=way)
 
 
 def test_what_is_said_of_groups(normal, data):

@@ -52,7 +52,8 @@ class Groups:
         idle = set(columns) & set(spec.options.formula.label_columns)
         idle -= {str(name) for g in spec.groupings if g.name in named for name in g.levels}
         for grouping in spec.groupings:
-            if grouping.name not in (argument or ()) and (given := idle & set(grouping.levels)):
+            is_waived = (argument or {}).get(grouping.name) in ("typical", "marginal")
+            if not is_waived and (given := idle & set(grouping.levels)):
                 raise ArgumentError(
                     f"{listing(sorted(given))} does not say which {grouping.name!r} is meant. Give "
                     f"{listing(name for name in grouping.levels if name not in columns)} too."
@@ -76,9 +77,8 @@ class Groups:
         groupings = self.spec.groupings
         known, new = np.full((2, len(frame), len(groupings)), -1)
         shapes, fresh = list[tuple[int, int]](), list[list[Label]]()
-        for place, grouping in reversed(
-            list(enumerate(groupings))
-        ):  # a child's label is the user's
+        # Finest first, so that an error names the user's label and not a parent implied by it.
+        for place, grouping in reversed(list(enumerate(groupings))):
             way, unseen = self.ways[grouping.name], list[Label]()
             if way in ("observed", "new") and grouping.name in self.named:
                 levels, unseen = grouping.find(frame)

@@ -23,7 +23,7 @@ _ROWS_AT_ONCE = 8_192
 def slices(n_rows: int, n_draws: int) -> Iterator[slice]:
     # Once glibc has freed a block this large, it keeps the chunks' memory. Otherwise it may hand
     # that back after every chunk, and the page faults take five times as long as the arithmetic.
-    np.empty(16 * _CELLS_AT_ONCE)
+    np.empty(8 * _CELLS_AT_ONCE)
     step = max(4, _CELLS_AT_ONCE // n_draws)
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
