@@ -267,6 +267,12 @@ def test_an_outcome_outside_the_support_is_named_by_row(d, family, value):
         psm.Model("y ~ x", data, **options_for(family))
 
 
+def test_a_predictor_may_be_called_trials(d):
+    data = d.rename(columns={"x": "trials"})
+    model = psm.Model("I((z > 4) | (z < 1)) ~ trials", data, family="bernoulli")
+    assert list(model.priors) == ["Intercept", "trials"]
+
+
 def test_unusable_trials_are_named_and_empty_rows_left_out(d):
     data = with_outcome(d, "binomial").astype({"n": float})
     data.loc[5, ["y", "n"]] = 0

@@ -61,7 +61,7 @@ def parse_formula(text: str) -> Formula:
             f"A formula reads 'outcome ~ predictors', with one ~, unlike {text!r}."
             + " Give several as a list." * (len(tildes) > 1)
         )
-    if any(token[0] == "|" for token in tokens[: tildes[0]]) and "trials" in text:
+    if "|trials(" in "".join(token[0] for token in tokens[: tildes[0]]):  # as in brms
         raise FormulaError("Name the column of trials with trials=, and not in the formula.")
     outcome = expression.parse(text[: tokens[tildes[0]].start()], FUNCTIONS)
     if not isinstance(outcome, ast.Name | ast.Call) or not any(names_in(outcome)):
