@@ -88,12 +88,12 @@ class Dag:
         outcome: str | None = None,
     ) -> "Figure":
         """Causes to the left of their effects, unless `positions` gives each node's (x, y)."""
-        from .plots.graphs import plot_with_roles
+        from .plots.graphs import plot_graph
 
         named = {"exposure": exposure, "outcome": outcome}
         roles = self._roles({role: name for role, name in named.items() if name is not None})
         nodes = (Node(n, n, "latent" if n in self.latent else "variable") for n in self.nodes)
-        return plot_with_roles(Graph(tuple(nodes), self.edges), ax, positions, roles)
+        return plot_graph(Graph(tuple(nodes), self.edges), ax, positions, roles)
 
     def _graph(self) -> nx.DiGraph:
         graph = nx.DiGraph()

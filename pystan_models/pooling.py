@@ -128,7 +128,7 @@ def _with_priors(models: dict[str, Model], priors: Any, group: str) -> dict[str,
                 f"The prior key {key!r} matches nothing in any of the three models. Use "
                 "'Intercept', '*', a parameter such as 'sigma', 'sd(*)' or 'cor(*)'."
             )
-    return {kind: model.with_priors(shares[kind]) for kind, model in models.items()}
+    return models | {kind: models[kind].with_priors(own) for kind, own in shares.items() if own}
 
 
 @dataclass(frozen=True, repr=False)

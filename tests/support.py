@@ -159,7 +159,7 @@ def fit_with(model, draws):
     """A fit whose draws are given: a frame with a column for each parameter."""
     spec, values = model.spec, draws[list(model.priors)].to_numpy(dtype=float)
     coefficients = values[:, : len(spec.design.names)]
-    centred = np.linalg.solve(spec.centring.to_reported, coefficients.T).T
+    centred = np.linalg.solve(spec.parts[0].centring.to_reported, coefficients.T).T
     run = Run("quap", prior_only=False, seed=1)
     made = Draws(tuple(model.priors), values[None], centred[None], frozenset(), {}, run)
     return psm.Fit(model, made, diagnose(made))

@@ -67,8 +67,7 @@ class Groups:
 
     @cached_property
     def _roots(self) -> list[Floats]:
-        pairs = zip(self.spec.groupings, self.draws.spreads, strict=True)
-        return [grouping.root(spreads) for grouping, spreads in pairs]
+        return self.spec.roots(self.draws.spreads)
 
     def added(
         self, main: Callable[[Rows], Linear], frame: pd.DataFrame

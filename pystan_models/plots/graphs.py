@@ -50,16 +50,17 @@ class _Label(Text):
         super().draw(renderer)
 
 
-def plot_graph(graph: Graph, ax: Axes | None = None, positions: Positions | None = None) -> Figure:
-    """Arrows run from left to right, unless `positions` gives each node's (x, y) in any unit."""
-    return plot_with_roles(graph, ax, positions, {})
-
-
-def plot_with_roles(
-    graph: Graph, ax: Axes | None, positions: Positions | None, roles: Mapping[str, str]
+def plot_graph(
+    graph: Graph,
+    ax: Axes | None = None,
+    positions: Positions | None = None,
+    roles: Mapping[str, str] | None = None,
 ) -> Figure:
-    """`roles` marks nodes, by name, as "exposure" or "outcome"."""
-    nodes = graph.nodes
+    """Arrows run from left to right, unless `positions` gives each node's (x, y) in any unit.
+
+    `roles` marks nodes, by name, as "exposure" or "outcome".
+    """
+    nodes, roles = graph.nodes, roles or {}
     if len(nodes) > MAX_NODES or len(graph.edges) > MAX_EDGES:
         raise ArgumentError(
             f"The graph has {len(nodes):,} nodes and {len(graph.edges):,} arrows; the limits for "

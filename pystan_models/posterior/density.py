@@ -70,9 +70,9 @@ class Density:
         self.prior_shift = np.append(target.judged.shift, np.zeros(size - k))
         # For each of the likelihood's arguments that moves: its place, and how it moves.
         rows, extras = self.rows, list(target.spec.family.extras)
-        self._moving = [(0, slice(k), rows.x)] + [
-            (1, slice(k), x) for x in [rows.x2] if x is not None
-        ]
+        self._moving = [(0, slice(k), rows.x)]
+        if rows.x2 is not None:
+            self._moving.append((1, slice(k), rows.x2))
         for place, name in enumerate(target.free_extras, k):
             ones = np.ones((len(rows), 1))
             self._moving.append((1 + extras.index(name), slice(place, place + 1), ones))
@@ -92,7 +92,8 @@ class Density:
 
     def likelihood(self, point: Floats) -> Expansion:
         target, k = self.target, self.target.n_theta
-        own = Expansion(self.log_likelihood(point), *self.summed(*self.derivatives(point)))
+        arguments = self.arguments(point)
+        own = Expansion(self.log_likelihood(arguments), *self.summed(*self.derivatives(arguments)))
         if not target.spec.is_integrable or target.prior_only:
             return own
         (sigma,), (spreads,) = target.extras(point), target.spreads(point)
@@ -103,14 +104,11 @@ class Density:
         levels = integrated(target.evidence, grouping, point[:k], float(sigma), spreads)
         return own.plus(Expansion(levels[0], levels[1][free], levels[2][np.ix_(free, free)]))
 
-    def log_likelihood(self, point: Floats, shift: Any = 0.0) -> float:
-        """Of the rows, with `shift` added to their linear predictors."""
-        terms = self.target.spec.likelihood.log_density(*self._arguments(point, shift))
-        return float(self.rows.weights @ terms)
+    def log_likelihood(self, arguments: list[Any]) -> float:
+        return float(self.rows.weights @ self.target.spec.likelihood.log_density(*arguments))
 
-    def derivatives(self, point: Floats, shift: Any = 0.0) -> Derivatives:
+    def derivatives(self, arguments: list[Any]) -> Derivatives:
         """Row by row. A second parameter that has a formula is taken on the log scale."""
-        arguments = self._arguments(point, shift)
         first, second = self.target.spec.likelihood.derivatives(*arguments)
         if self.rows.x2 is not None:
             value = arguments[2]
@@ -133,7 +131,8 @@ class Density:
                     hessian[other, own] += block.T
         return gradient, hessian
 
-    def _arguments(self, point: Floats, shift: Any) -> list[Any]:
+    def arguments(self, point: Floats, shift: Any = 0.0) -> list[Any]:
+        """The rows' likelihood's, with `shift` added to their linear predictors."""
         rows, theta = self.rows, point[: self.target.n_theta]
         others = self.target.extras(point) if rows.trials is None else [rows.trials]
         if rows.x2 is not None:

@@ -9,6 +9,7 @@ of `effects`.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,11 @@ class Guide:
         z, (n_levels, q, k) = evidence.z, evidence.x.shape
         pull = np.einsum("jab,ja->bj", z, evidence.y).ravel()
         return cls(z, pull, (z.mT @ evidence.x).swapaxes(0, 1).reshape(q * n_levels, k))
+
+    @cached_property
+    def information(self) -> Floats:
+        """Each level's, along a row."""
+        return (self.z.mT @ self.z).reshape(len(self.z), -1)
 
     def in_terms_of(self, shift: Floats, matrix: Floats) -> "Guide":
         return replace(self, pull=self.pull - self.x @ shift, x=self.x @ matrix)
@@ -62,8 +68,7 @@ def effects(
 
 def _standard_effects(guide: Guide, root: Floats, pulls: Floats, noise: Floats) -> Floats:
     """In units of their prior. Arrays are draws x columns x levels."""
-    n_levels, q, _ = guide.z.shape
-    information = (guide.z.mT @ guide.z).reshape(n_levels, -1)
+    (n_levels, q, _), information = guide.z.shape, guide.information
     lower: dict[tuple[int, int], Floats] = {}  # each level's Cholesky factor, entry by entry
     for a in range(q):
         for b in range(a + 1):

@@ -130,20 +130,21 @@ class _Fitter:
 
     def _derivatives(self, point: Floats, state: _State) -> Derivatives:
         """Made concave in the linear predictor, and with no terms that tie it to the extras."""
-        below, above = (self.density.derivatives(point, shift) for shift in self._shifts(state))
+        below, above = map(self.density.derivatives, self._sides(point, state))
         first = [(a + b) / 2 for a, b in zip(below[0], above[0], strict=True)]
         bends = [(a[-1] + b[-1]) / 2 for a, b in zip(below[1], above[1], strict=True)]
         bends[0] = bends[0].clip(max=0)
         return first, [[*[0.0] * place, bend] for place, bend in enumerate(bends)]
 
-    def _shifts(self, state: _State) -> tuple[Floats, Floats]:
+    def _sides(self, point: Floats, state: _State) -> list[list[Any]]:
+        """The likelihood's arguments, at either end of the blur."""
         shift = self.z @ state.effects
-        return shift - state.blur, shift + state.blur
+        return [self.density.arguments(point, shift + blur) for blur in (-state.blur, state.blur)]
 
     def _height(self, state: _State, prior: Any) -> float:
         density, point = self.density, self.density.bounds.constrain(state.position)
         try:
-            fit = sum(density.log_likelihood(point, shift) for shift in self._shifts(state)) / 2
+            fit = sum(map(density.log_likelihood, self._sides(point, state))) / 2
             own = density.bounds.pull_back(density.prior(point), state.position, jacobian=True)
         except ValueError:  # outside the link's domain
             return -np.inf
@@ -151,11 +152,11 @@ class _Fitter:
 
     def _prior_precisions(self, point: Floats) -> list[Floats]:
         """Levels x columns x columns, for each grouping."""
-        precisions = []
-        for grouping, spreads in zip(self.groupings, self.target.spreads(point), strict=True):
-            inverse = np.linalg.inv(grouping.root(spreads))
-            precisions.append(np.tile(inverse.T @ inverse, (len(grouping.levels), 1, 1)))
-        return precisions
+        inverses = map(np.linalg.inv, self.target.spec.roots(self.target.spreads(point)))
+        return [
+            np.tile(inverse.T @ inverse, (len(grouping.levels), 1, 1))
+            for grouping, inverse in zip(self.groupings, inverses, strict=True)
+        ]
 
     def _fit_spreads(self, position: Floats, evidence: Sequence[Evidence]) -> Peak:
         bounds, target, own = self.density.bounds, self.target, slice(self.n_fixed, None)

@@ -45,12 +45,10 @@ def refuse_exact_fit(density: Density) -> None:
     size = np.abs(spec.rows.y).max() + np.abs(spec.rows.offset).max()
     is_allowed = _inside(target, theta) == theta
     if noise <= 4e-15 * size and rows.weights.sum() > rank + 1e-6 and is_allowed.all():
+        varies = "varies within groups" if spec.groupings else "varies"
         raise DataError(
             f"The formula reproduces {spec.outcome!r} exactly, so sigma would be zero and there is "
-            "no posterior. Check that the outcome varies"
-            + " within groups"
-            * bool(spec.groupings)
-            + " and that no predictor is computed from "
+            f"no posterior. Check that the outcome {varies} and that no predictor is computed from "
             "it, or fix the noise with a prior such as {'sigma': 'constant(0.1)'}."
         )
 

@@ -103,11 +103,15 @@ class Target:
         """The data row by row, with a column for each entry of theta."""
         return self.centred.pull_back(self.spec.rows)
 
+    @property
+    def no_rows(self) -> Rows:
+        return self.centred.pull_back(self.spec.rows.take(slice(0)))
+
     @cached_property
     def fewest_rows(self) -> Rows:
         """The fewest rows that give the same likelihood, along with any `evidence`."""
         if self.prior_only:
-            return self.centred.pull_back(self.spec.rows.take(slice(0)))
+            return self.no_rows
         rows = self._split[1] if self.spec.is_integrable else self.spec.fewest_rows
         rows = self._about_locations.pull_back(rows)
         if self.spec.family.is_location_scale:  # so that a large level costs no digits

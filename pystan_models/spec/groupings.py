@@ -72,6 +72,9 @@ class Grouping:
             for a, b in combinations(block if is_correlated else (), 2)
         }
 
+    def correlations_in(self, block: range) -> list[str]:
+        return [name for name, (*_, own) in self.pairs.items() if own == block]
+
     @cached_property
     def sds(self) -> list[str]:
         return [f"sd({column}|{self.name})" for column in self.columns]

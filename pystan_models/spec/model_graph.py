@@ -37,7 +37,7 @@ def model_graph(spec: Specification) -> Graph:
             add(Node(f"prior {sd}", _with_prior(spec, sd, [sd]), "parameter"), f"effect {effect}")
             add(Node(f"effect {effect}", f"{effect}\n~ normal", "parameter", plate), "mean")
         for block in grouping.blocks:
-            if names := [name for name, (*_, of) in grouping.pairs.items() if of == block]:
+            if names := grouping.correlations_in(block):
                 label = names[0] if len(names) == 1 else f"cor(*|{grouping.name})"
                 node = Node(f"prior {names[0]}", _with_prior(spec, label, names[:1]), "parameter")
                 add(node, *(f"effect {effects[a]}" for a in block))

@@ -116,7 +116,7 @@ class Parameters:
 
 def _check_correlations(grouping: Grouping, priors: Mapping[str, Prior]) -> None:
     for block in grouping.blocks:
-        names = [name for name, (*_, own) in grouping.pairs.items() if own == block]
+        names = grouping.correlations_in(block)
         distinct = {priors.get(name) for name in names}
         if len(distinct) > 1:
             raise PriorError(

@@ -10,7 +10,6 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..table import columns as table
-from .centring import Centring
 from .design import Design
 from .distributions import Prior
 from .expression import label_of
@@ -63,16 +62,16 @@ class Specification:
         return self.parts[0].design
 
     @property
-    def centring(self) -> Centring:
-        return self.parts[0].centring
-
-    @property
     def groupings(self) -> tuple[Grouping, ...]:
         return self.parameters.groupings
 
     @property
     def n_effects(self) -> int:
         return sum(grouping.size for grouping in self.groupings)
+
+    def roots(self, spreads: Sequence[Floats]) -> list[Floats]:
+        """Of each grouping's covariance, from its spreads."""
+        return [grouping.root(own) for grouping, own in zip(self.groupings, spreads, strict=True)]
 
     @cached_property
     def scalar_priors(self) -> dict[str, Prior]:

@@ -18,7 +18,7 @@ def layout(target: Target, rows: Rows) -> dict[str, Any]:
     names = spec.parameters.scalars[len(spec.parameters.extras) :]
     free = [name for name in names if name in target.names]
     fixed = [name for name in names if name not in free]
-    # Places in Stan's vector of the free spreads, the constant ones, a zero and a one.
+    # Places in Stan's vector of the free spreads, the constant ones and a zero.
     place = {name: number for number, name in enumerate([*free, *fixed], 1)}
     widest, zero = max(len(g.columns) for g in groupings), len(names) + 1
     sd_place = np.full((len(groupings), widest), zero)

@@ -79,7 +79,7 @@ def stan_inputs(
     if emit_rows or not (fast or target.prior_only):
         rows = target.all_rows
     elif structure.from_statistics:
-        rows = target.centred.pull_back(spec.rows.take(slice(0)))
+        rows = target.no_rows
     else:
         rows = target.fewest_rows
     rows = basis.pull_back(rows)

@@ -118,8 +118,7 @@ class _Sampler:
         if not self.n_noise:
             noise = np.random.default_rng([self.request.schedule.seed, 5]).standard_normal(shape)
             (sigma,) = target.extras(points)
-        pairs = zip(target.spec.groupings, target.spreads(points), strict=True)
-        roots = [grouping.root(spreads) for grouping, spreads in pairs]
+        roots = target.spec.roots(target.spreads(points))
         return effects(self.guides, points[:, : target.n_theta], roots, noise.reshape(shape), sigma)
 
     def _starts(self) -> list[Floats]:
