@@ -1,12 +1,13 @@
-// Does a household switch wells? A logistic regression in which the effects of
-// distance and of arsenic each depend on education (Gelman and Hill, chapter 5).
+// Does a household switch wells? A logistic regression in which the slopes of
+// distance and of arsenic each depend on education (Gelman, Hill and Vehtari,
+// Regression and Other Stories).
 data {
   int<lower=0> N; // households
   array[N] int<lower=0, upper=1> y; // 1 if the household switched
   vector[N] dist100; // distance to a safe well, in hundreds of metres
   vector[N] arsenic; // in the household's own well
   vector[N] educ4; // years of education, divided by 4
-  real<lower=0> prior_scale; // sd of every coefficient's normal prior
+  real<lower=0> coef_sd; // the prior of a and of each b is normal(0, coef_sd)
   int<lower=0, upper=1> prior_only; // 1 leaves the likelihood out
 }
 transformed data {
@@ -20,19 +21,21 @@ transformed data {
 }
 parameters {
   real a; // log odds of switching where every predictor is zero
-  vector[5] b; // one slope for each column of X
+  vector[cols(X)] b; // one slope for each column of X
 }
 model {
-  a ~ normal(0, prior_scale);
-  b ~ normal(0, prior_scale);
+  a ~ normal(0, coef_sd);
+  b ~ normal(0, coef_sd);
   if (!prior_only) {
+    // The same as y ~ bernoulli_logit(a + X * b), but faster.
     y ~ bernoulli_logit_glm(X, a, b);
   }
 }
 generated quantities {
-  vector[N] log_lik;
-  array[N] int y_rep;
+  vector[N] log_lik; // each row's log-likelihood, for WAIC and LOO
+  array[N] int y_rep; // a simulated outcome for each row
   {
+    // Variables inside these braces are not written out.
     vector[N] log_odds = a + X * b;
     for (n in 1 : N) {
       log_lik[n] = bernoulli_logit_lpmf(y[n] | log_odds[n]);
