@@ -4,7 +4,7 @@ VENV := .venv
 RUN := $(VENV)/bin/python -m
 INSTALL := $(RUN) pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint benchmark clean
+.PHONY: demo test test-slow lint benchmark clean
 
 demo: $(VENV)/.base
 	$(RUN) pystan_models fit data/wells.csv "switch ~ (dist100 + arsenic) * educ4" \
@@ -12,6 +12,9 @@ demo: $(VENV)/.base
 
 test: $(VENV)/.dev
 	$(RUN) pytest --numprocesses 2 --dist worksteal
+
+test-slow: $(VENV)/.dev
+	$(RUN) pytest --numprocesses 2 --dist worksteal -m slow
 
 lint: $(VENV)/.dev
 	$(RUN) ruff check .

@@ -11,8 +11,10 @@ from .errors import (
     DownloadError,
     Error,
     FormulaError,
+    MissingPackageError,
     ModelWarning,
     PriorError,
+    ProgramError,
     SamplingError,
     ToolchainError,
 )
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from .estimates import Estimates
     from .model import Model
     from .pooling import Simpsons, simpsons
+    from .program import StanProgram
+    from .program_fit import ProgramFit
     from .result import Fit
     from .several import compare, plot_compare, plot_interaction
     from .table.read import read_table
@@ -40,11 +44,15 @@ __all__ = [
     "Estimates",
     "Fit",
     "FormulaError",
+    "MissingPackageError",
     "Model",
     "ModelWarning",
     "PriorError",
+    "ProgramError",
+    "ProgramFit",
     "SamplingError",
     "Simpsons",
+    "StanProgram",
     "ToolchainError",
     "compare",
     "datasets",
@@ -61,6 +69,8 @@ _HOMES = {
     "Estimates": ".estimates",
     "Fit": ".result",
     "Model": ".model",
+    "ProgramFit": ".program_fit",
+    "StanProgram": ".program",
     "Simpsons": ".pooling",
     "simpsons": ".pooling",
     "compare": ".several",

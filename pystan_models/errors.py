@@ -26,6 +26,14 @@ class PriorError(Error):
     """A prior cannot be read or applied."""
 
 
+class ProgramError(Error):
+    """A hand-written Stan program cannot be found, read or compiled."""
+
+
+class MissingPackageError(Error, ImportError):
+    """An optional package is not installed."""
+
+
 class DownloadError(Error):
     """Something had to be downloaded and could not be."""
 

@@ -1,5 +1,8 @@
 """From a specification to draws, by Stan or by the quadratic approximation."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from . import arguments
@@ -15,6 +18,8 @@ from .stan_backend.tuning import FUNNEL_WARMUP
 
 
 def sample(spec: Specification, request: Request, *, prior_only: bool) -> tuple[Draws, Diagnostics]:
+    n_draws = request.schedule.chains * request.schedule.draws
+    arguments.refuse_too_many_values(n_draws, len(spec.priors) + spec.n_effects)
     with one_blas_thread():
         return draw(target_of(spec, prior_only=prior_only), request)
 
@@ -29,13 +34,47 @@ def quap(
     return draws, diagnose(draws)
 
 
-def repeat_run(spec: Specification, like: Draws, *, seed: int) -> tuple[Draws, Diagnostics]:
-    """The posterior of another specification, by the method and sizes that gave `like`."""
-    run, (chains, draws, _) = like.run, like.values.shape
-    if run.path == "quap":
-        return quap(spec, draws, seed, prior_only=False)
-    schedule = Schedule(chains, draws, arguments.cores_or_available(None), seed)
-    # A short warm-up was chosen for that posterior's shape, and this one gets its own.
-    warmup = run.warmup if (run.warmup or 0) > FUNNEL_WARMUP else None
-    request = Request(schedule, warmup, run.target_accept, fast=run.path != "plain")
-    return sample(spec, request, prior_only=False)
+@dataclass(frozen=True)
+class Method:
+    """How some draws were made, to be repeated on other rows or with another seed."""
+
+    request: Request
+    is_quap: bool = False
+
+    @classmethod
+    def of(cls, like: Draws, cores: int | None = None) -> Self:
+        run, (chains, draws, _) = like.run, like.values.shape
+        schedule = Schedule(chains, draws, arguments.cores_or_available(cores), run.seed)
+        # A short warm-up was chosen for that posterior's shape, and the next one gets its own.
+        warmup = run.warmup if (run.warmup or 0) > FUNNEL_WARMUP else None
+        request = Request(schedule, warmup, run.target_accept, fast=run.path != "plain")
+        return cls(request, run.path == "quap")
+
+    def fit(self, spec: Specification, seed: int) -> tuple[Draws, Diagnostics]:
+        if self.is_quap:
+            return quap(spec, self.request.schedule.draws, seed, prior_only=False)
+        return sample(spec, self.request.with_schedule(seed=seed), prior_only=False)
+
+
+def request_of(
+    *,
+    chains: int = 4,
+    draws: int = 1000,
+    warmup: int | None = None,
+    cores: int | None = None,
+    target_accept: float | None = None,
+    seed: int | None = None,
+    fast: bool = True,
+) -> Request:
+    """The arguments of `sample`, checked."""
+    schedule = Schedule(
+        chains=arguments.whole_number("chains", chains, 1, arguments.MAX_CHAINS),
+        draws=arguments.whole_number("draws", draws, 1, arguments.MAX_ITERATIONS),
+        cores=arguments.cores_or_available(cores),
+        seed=arguments.seed_or_random(seed),
+    )
+    if warmup is not None:
+        warmup = arguments.whole_number("warmup", warmup, 0, arguments.MAX_ITERATIONS)
+    if target_accept is not None:
+        target_accept = arguments.probability("target_accept", target_accept, above=0.1)
+    return Request(schedule, warmup, target_accept, bool(fast))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from . import arguments, fitting
 from .arrays import one_blas_thread
-from .errors import ArgumentError, DataWarning, DiagnosticsWarning, warn
+from .errors import ArgumentError, DataWarning, warn
 from .fit.display import no_maths
 from .posterior.density import Density
 from .posterior.survey import survey
@@ -25,9 +25,7 @@ from .spec.inputs import Options, UsedData, take_data
 from .spec.model_graph import model_graph
 from .spec.parsing import parse_formulas
 from .spec.specification import Specification
-from .stan_backend.chains import Schedule
 from .stan_backend.program import StanInputs, Structure, render, stan_inputs
-from .stan_backend.sampling import Request
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -198,24 +196,18 @@ class Model:
             prior_only: leave the likelihood out.
             fast: False runs the plain per-row program with Stan's default settings.
         """
-        schedule = Schedule(
-            chains=arguments.whole_number("chains", chains, 1, arguments.MAX_CHAINS),
-            draws=arguments.whole_number("draws", draws, 1, arguments.MAX_ITERATIONS),
-            cores=arguments.cores_or_available(cores),
-            seed=arguments.seed_or_random(seed),
+        request = fitting.request_of(
+            chains=chains,
+            draws=draws,
+            warmup=warmup,
+            cores=cores,
+            target_accept=target_accept,
+            seed=seed,
+            fast=fast,
         )
-        arguments.refuse_too_many_values(
-            schedule.chains * schedule.draws, len(self._spec.priors) + self._spec.n_effects
-        )
-        if warmup is not None:
-            warmup = arguments.whole_number("warmup", warmup, 0, arguments.MAX_ITERATIONS)
-        if target_accept is not None:
-            target_accept = arguments.probability("target_accept", target_accept, above=0.1)
-        request = Request(schedule, warmup, target_accept, bool(fast))
-        fit = Fit(self, *fitting.sample(self._spec, request, prior_only=bool(prior_only)))
-        if not fit.diagnostics.ok:
-            warn(str(fit.diagnostics), DiagnosticsWarning)
-        return fit
+        return Fit(
+            self, *fitting.sample(self._spec, request, prior_only=bool(prior_only))
+        )._announced()
 
     def quap(self, *, draws: int = 4000, seed: int | None = None, prior_only: bool = False) -> Fit:
         """The quadratic approximation of *Statistical Rethinking*. It needs no compiler.

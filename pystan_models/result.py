@@ -1,28 +1,25 @@
 """The result of fitting a model."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from . import arguments
 from .arrays import Floats, one_blas_thread
+from .base_fit import BaseFit, Names
 from .criteria import folds, pointwise, r2, refits, sensitivity
-from .criteria.scores import Scores
+from .criteria.scores import Outcomes, Scores
 from .criterion import Criterion, announced
 from .effects import levels, verbs
 from .effects.population import Where
 from .effects.targets import Target
-from .errors import ArgumentError, counted
 from .estimates import Estimates
-from .fit.display import Page, statistics_as_text
-from .fit.hypothesis import hypotheses
-from .fit.quantities import Origin, parameters
-from .fit.summaries import describe_draws
+from .fit.quantities import Origin, Quantities, parameters
 from .posterior.convergence import Diagnostics
-from .posterior.draws import Draws, Run
+from .posterior.draws import Draws
 from .spec.describe import event_line, heading
 from .spec.specification import Specification
 
@@ -33,62 +30,21 @@ if TYPE_CHECKING:
 
     from .model import Model
 
-type Names = str | Sequence[str]
 
-
-class Fit:
+class Fit(BaseFit):
     """Draws from a model's posterior, from its priors, or from its quadratic approximation."""
 
     def __init__(self, model: "Model", draws: Draws, diagnostics: Diagnostics) -> None:
-        self._model, self._draws, self._diagnostics = model, draws, diagnostics
+        super().__init__(draws, diagnostics)
+        self._model = model
 
     @property
     def model(self) -> "Model":
         return self._model
 
     @property
-    def diagnostics(self) -> Diagnostics:
-        """`.ok`, `.divergences`, `.min_ess`, `.max_r_hat`, and `.advice` on what to do."""
-        return self._diagnostics
-
-    @property
-    def run(self) -> Run:
-        """How the draws were made: the path, any fallback and why, the seed, the Stan source."""
-        return self._draws.run
-
-    @property
     def _spec(self) -> Specification:
         return self._model.spec
-
-    def summary(
-        self, prob: float = 0.89, interval: str = "eti", *, groups: bool = False
-    ) -> pd.DataFrame:
-        """A row per parameter, unrounded. `interval` is "eti" (equal tails) or "hdi".
-
-        `groups` adds each level's effects.
-        """
-        shown = slice(None if groups else len(self._spec.priors))
-        columns = describe_draws(self._draws.flat[:, shown], prob, interval)
-        mixing = zip(
-            ("ess_bulk", "ess_tail", "r_hat"), self._diagnostics.by_parameter[:, shown], strict=True
-        )
-        table = pd.DataFrame(
-            columns | dict(mixing), pd.Index(self._draws.names[shown], name="parameter")
-        )
-        table.attrs.update(prob=prob, interval=interval, simulated=self._spec.data.is_simulated)
-        return table
-
-    def draws(self) -> pd.DataFrame:
-        """A row per draw, chain by chain, and a column per parameter."""
-        table = pd.DataFrame(self._draws.flat, columns=list(self._draws.names), copy=True)
-        table.attrs["simulated"] = self._spec.data.is_simulated
-        return table
-
-    def hypothesis(self, statement: str | Sequence[str]) -> Estimates:
-        """Arithmetic on parameters, or an inequality such as "`g[a]` - `g[b]` > 0"."""
-        known = dict(zip(self._draws.names, self._draws.flat.T, strict=True))
-        origin = Origin.of(self._spec, self._draws)
-        return Estimates(hypotheses(statement, known, origin, "parameter"))
 
     def predictions(
         self,
@@ -191,27 +147,36 @@ class Fit:
         """
         return Estimates(levels.group_effects(self._spec, self._draws, group, total=total))
 
-    def waic(self) -> Criterion:
-        """The widely applicable information criterion, with its terms for each row."""
-        return announced(self._score("waic"))
-
-    def loo(self, *, refit: bool | float = False, r_eff: float | None = None) -> Criterion:
+    def loo(
+        self,
+        *,
+        refit: bool | float = False,
+        r_eff: float | None = None,
+        executor: Executor | None = None,
+    ) -> Criterion:
         """Leave-one-out cross-validation, by Pareto-smoothed importance sampling.
 
         Args:
             refit: really leave out each row whose Pareto k is too high, or is above this number.
             r_eff: ESS over the number of draws, which sets the length of the smoothed tail.
+            executor: runs the refits, for instance on a Dask cluster.
         """
         is_flag = isinstance(refit, bool | np.bool_)
         limit = None if is_flag else arguments.finite("refit", refit)
         scores = self._score("loo", r_eff)
         if limit is not None or refit:
             above = scores.good_k if limit is None else limit
-            scores = refits.with_exact_refits(self._spec, self._draws, scores, above)
+            scores = refits.with_exact_refits(self._spec, self._draws, scores, above, executor)
         return announced(scores)
 
     def kfold(
-        self, k: int | None = None, *, stratify: Any = None, group: Any = None, seed: int = 0
+        self,
+        k: int | None = None,
+        *,
+        stratify: Any = None,
+        group: Any = None,
+        seed: int = 0,
+        executor: Executor | None = None,
     ) -> Criterion:
         """Cross-validation by refitting, with this model's scalings, knots and priors.
 
@@ -220,20 +185,20 @@ class Fit:
             stratify: a column, by name or by its values, to spread evenly over the folds.
             group: a column whose levels are each held out whole.
             seed: of the folds. It is fixed, so that models of the same rows get the same folds.
+            executor: runs the refits, for instance on a Dask cluster. The result is the same.
         """
-        dealt = folds.deal(self._spec, k, stratify, group, seed)
-        return announced(refits.kfold(self._spec, self._draws, dealt))
+        return announced(self._kfold(executor, k, stratify, group, seed))
 
-    def _score(self, ic: str, r_eff: float | None = None) -> Scores:
-        """A criterion with its defaults, and no warning."""
-        spec, draws = self._spec, self._draws
-        if ic == "kfold":
-            return refits.kfold(spec, draws, folds.deal(spec, None, None, None, 0))
-        if ic == "waic":
-            return pointwise.waic(spec, draws)
-        if r_eff is None:
-            r_eff = self._diagnostics.relative_ess(len(draws.flat))
-        return pointwise.loo(spec, draws, arguments.positive("r_eff", r_eff))
+    def _kfold(
+        self,
+        executor: Executor | None,
+        k: Any = None,
+        stratify: Any = None,
+        group: Any = None,
+        seed: Any = 0,
+    ) -> Scores:
+        dealt = folds.deal(self._spec, k, stratify, group, seed)
+        return refits.kfold(self._spec, self._draws, dealt, executor)
 
     def bayes_r2(self, residuals: str | None = None) -> Estimates:
         """The variance of the means over itself plus the residual variance, in each draw.
@@ -243,11 +208,6 @@ class Fit:
         """
         with one_blas_thread():
             return Estimates(r2.bayes_r2(self._spec, self._draws, residuals))
-
-    def prior_sensitivity(self) -> pd.DataFrame:
-        """How far each parameter moves when the prior, or the likelihood, is raised to a power."""
-        with one_blas_thread():
-            return sensitivity.power_scaling(self._spec, self._draws)
 
     def plot_interaction(self, x: Any, by: Any, **options: Any) -> "Figure":
         """The outcome against `x`, in a panel for each value of `by`. Swap them for the other side.
@@ -262,40 +222,6 @@ class Fit:
 
         return plot_interaction({"": (self._spec, self._draws)}, x, by, **options)
 
-    def plot_forest(
-        self,
-        names: Names | None = None,
-        *,
-        prob: float | Sequence[float] = 0.89,
-        interval: str = "eti",
-        ax: "Axes | None" = None,
-    ) -> "Figure":
-        """The mean and interval of parameters, by their names or their terms'."""
-        chosen = Estimates(parameters(self._spec, self._draws, names))
-        return chosen.plot(prob=prob, interval=interval, ax=ax)
-
-    def plot_trace(self, names: Names | None = None, *, ax: Any = None) -> "Figure":
-        """Each chain's draws in order, with divergences marked."""
-        from .plots.parameters import plot_trace
-
-        return plot_trace(self._spec, self._draws, names, ax)
-
-    def plot_prior_posterior(
-        self, names: Names | None = None, *, prior: "Fit | bool" = True, ax: Any = None
-    ) -> "Figure":
-        """Each parameter's density, with its prior's: sampled here, from a given fit, or none."""
-        from .plots.parameters import plot_densities
-
-        chosen = parameters(self._spec, self._draws, names)
-        if prior is True and not self.run.prior_only:
-            prior = self._model.sample(prior_only=True, seed=self.run.seed)
-        if isinstance(prior, bool):
-            return plot_densities([chosen], ax)
-        if not isinstance(prior, Fit) or not prior.run.prior_only:
-            raise ArgumentError("prior must be True, False, or a fit made with prior_only=True.")
-        before = parameters(prior._spec, prior._draws, chosen.names())
-        return plot_densities([before, chosen], ax)
-
     def plot_predictive(
         self, *, draws: int | None = None, prob: float = 0.89, ax: "Axes | None" = None
     ) -> "Figure":
@@ -309,37 +235,40 @@ class Fit:
 
         return plot_predictive(self._spec, self._draws, draws, prob, ax)
 
-    @cached_property
-    def idata(self) -> "xr.DataTree":
-        """The draws for ArviZ, without the groups that have a value per row and draw."""
-        return self.to_arviz(log_likelihood=False, predictive=False)
-
     def to_arviz(self, log_likelihood: bool = True, predictive: bool = True) -> "xr.DataTree":
         """`idata` with the per-row groups, which take 8 bytes for each row and draw."""
-        from .fit.to_arviz import data_tree  # xarray is not needed until now
+        from .fit.to_arviz import model_tree  # xarray is not needed until now
 
-        return data_tree(
+        return model_tree(
             self._spec, self._draws, log_likelihood=log_likelihood, predictive=predictive
         )
 
-    def _page(self) -> Page:
-        run, (chains, draws, _) = self.run, self._draws.values.shape
-        source = "Priors only" if run.prior_only else "Posterior"
-        method = (
-            "quadratic approximation," if run.path == "quap" else f"{counted(chains, 'chain')} of"
-        )
+    @property
+    def _origin(self) -> Origin:
+        return Origin.of(self._spec, self._draws)
+
+    @property
+    def _n_parameters(self) -> int:
+        return len(self._spec.priors)
+
+    @property
+    def _name(self) -> str:
+        return self._spec.options.formula.full_text
+
+    def _parameters(self, names: Names | None) -> Quantities:
+        return parameters(self._spec, self._draws, names)
+
+    def _rows(self) -> tuple[Outcomes, pointwise.ByRow]:
+        spec = self._spec
+        return Outcomes.of(spec), partial(pointwise.by_coded_row, spec, spec.rows, self._draws)
+
+    def _log_prior_and_likelihood(self) -> tuple[Floats, Floats]:
+        given = self._spec, self._draws
+        return sensitivity.log_prior(*given), sensitivity.log_likelihood(*given)
+
+    def _priors_alone(self) -> "Fit":
+        return self._model.sample(prior_only=True, seed=self.run.seed)
+
+    def _heading(self) -> list[str]:
         lines = heading(self._spec).rsplit("\n", 1)
-        if self._spec.family.mean_symbol == "p":
-            lines.append(event_line(self._spec))
-        notes = [
-            f"{source}: {method} {draws:,} draws, seed {run.seed}; 89% equal-tailed intervals."
-        ]
-        if run.fallback_reason:
-            notes.append(f"Sampled with Stan's full adaptation, because {run.fallback_reason}.")
-        return Page(lines, statistics_as_text(self.summary()), [*notes, str(self._diagnostics)])
-
-    def __repr__(self) -> str:
-        return self._page().text()
-
-    def _repr_html_(self) -> str:
-        return self._page().html()
+        return [*lines, event_line(self._spec)] if self._spec.family.mean_symbol == "p" else lines

@@ -1,12 +1,14 @@
 """What takes several fits at once."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from . import arguments
 from .arrays import one_blas_thread
+from .base_fit import BaseFit
 from .criteria import comparison
 from .criteria.scores import NAMES
 from .criterion import Criterion
@@ -19,11 +21,12 @@ if TYPE_CHECKING:
 
 
 def compare(
-    fits: Mapping[Any, Fit | Criterion] | Sequence[Fit],
+    fits: Mapping[Any, BaseFit | Criterion] | Sequence[BaseFit],
     *,
     ic: str = "loo",
     scale: str = "log",
     method: str = "stacking",
+    executor: Executor | None = None,
 ) -> pd.DataFrame:
     """Models of the same outcomes, best first: `score, se, p, diff, dse, weight, warning`.
 
@@ -33,13 +36,14 @@ def compare(
         ic: "loo", "waic" or "kfold".
         scale: "log", on which higher is better, or "deviance", which is -2 times that.
         method: "stacking" or "akaike" weights.
+        executor: runs K-fold's refits.
     """
     arguments.one_of("ic", ic, NAMES)
     arguments.one_of("scale", scale, comparison.SCALES)
     arguments.one_of("method", method, comparison.METHODS)
-    named = _by_name(fits, (Fit, Criterion))
+    named = _by_name(fits, (BaseFit, Criterion))
     scores = {
-        name: fit._scores if isinstance(fit, Criterion) else fit._score(ic)
+        name: fit._scores if isinstance(fit, Criterion) else fit._score(ic, executor=executor)
         for name, fit in named.items()
     }
     with one_blas_thread():
@@ -68,13 +72,15 @@ def plot_interaction(
 
 
 def _by_name(fits: Any, kinds: tuple[type, ...]) -> dict[Hashable, Any]:
-    if isinstance(fits, list | tuple) and all(isinstance(fit, Fit) for fit in fits):
-        if len(named := {fit._spec.options.formula.full_text: fit for fit in fits}) < len(fits):
-            raise ArgumentError("Two fits have the same formula. Name them, in a dict.")
+    if isinstance(fits, list | tuple) and all(isinstance(fit, BaseFit) for fit in fits):
+        if len(named := {fit._name: fit for fit in fits}) < len(fits):
+            raise ArgumentError("Two fits have the same formula or program. Name them, in a dict.")
         fits = named
     if not isinstance(fits, Mapping) or not fits:
         raise ArgumentError("Give the fits by name, as in {'additive': one, 'interaction': other}.")
     for name, fit in fits.items():
+        if isinstance(fit, BaseFit) and not isinstance(fit, kinds):
+            raise ArgumentError(f"{name!r} is of a hand-written program, and this needs a formula.")
         if not isinstance(fit, kinds):
             raise ArgumentError(
                 f"{name!r} is a {type(fit).__name__}, not a fit. model.sample() gives one."

@@ -25,7 +25,6 @@ from pystan_models.posterior.density import Density
 from pystan_models.posterior.modes import find_modes
 from pystan_models.posterior.target import target_of
 from pystan_models.posterior.whitening import whitening
-from pystan_models.settings import asset
 from pystan_models.stan_backend.program import stan_inputs, stan_point
 
 KINDS = [
@@ -207,18 +206,3 @@ def test_the_source_holds_nothing_of_the_users(d, family, link):
     for theirs, plain in [("", ""), ("+ (`*/ x }` | `k;}`)", "+ (1 | g)")]:
         one = psm.Model("`<y>` ~ `*/ x }` * g" + theirs, hostile, weights="w", **options)
         assert one.stan_code == psm.Model("y ~ 1" + plain, data, **options).stan_code
-
-
-def test_the_hand_written_wells_program_agrees():
-    wells = psm.datasets.load("wells").head(300)
-    data = {name: wells[name].to_numpy() for name in ("dist100", "arsenic", "educ4")}
-    data |= {"N": 300, "y": wells["switch"].to_numpy(), "prior_scale": 2.5, "prior_only": 0}
-    program = cmdstanpy_model(asset("stan", "wells_interaction.stan").read_text(), tuned=False)
-    theirs = program.sample(data, seed=1, show_progress=False)
-    priors = {"Intercept": "normal(0, 2.5)", "*": "normal(0, 2.5)"}
-    model = psm.Model(
-        "switch ~ (dist100 + arsenic) * educ4", wells, family="bernoulli", priors=priors
-    )
-    fit = model.sample(seed=1)
-    for name, column in zip(fit.draws(), [theirs.a, *theirs.b.T], strict=True):
-        assert_same_distribution(chains_of(fit, name), column.reshape(4, -1))

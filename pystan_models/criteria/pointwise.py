@@ -16,6 +16,8 @@ _FLAT = 1e-9  # a range of log-likelihood that is no more than rounding
 
 # From rows x draws of log-likelihood, and how much of each row is left out, to statistics x rows.
 type Reducer = Callable[[Floats, Floats], Floats]
+# The same for all of a fit's rows.
+type ByRow = Callable[[Reducer], Floats]
 
 
 def log_mean_exp(values: Floats) -> Floats:
@@ -26,20 +28,20 @@ def log_mean_exp(values: Floats) -> Floats:
 
 def lppd(spec: Specification, rows: Rows, draws: Draws) -> Floats:
     """The log of each row's mean likelihood."""
-    return _by_row(spec, rows, draws, lambda log_lik, _: log_mean_exp(log_lik)[None])[0]
+    return by_coded_row(spec, rows, draws, lambda log_lik, _: log_mean_exp(log_lik)[None])[0]
 
 
-def waic(spec: Specification, draws: Draws) -> Scores:
+def waic(outcomes: Outcomes, draws: Draws, by_row: ByRow) -> Scores:
     require_posterior(draws, "WAIC")
 
     def terms(log_lik: Floats, _: Floats) -> Floats:
         return np.array([log_mean_exp(log_lik), log_lik.var(axis=1, ddof=1)])
 
-    fit, penalty = _by_row(spec, spec.rows, draws, terms)
-    return Scores("waic", Outcomes.of(spec), len(draws.flat), fit - penalty, fit)
+    fit, penalty = by_row(terms)
+    return Scores("waic", outcomes, len(draws.flat), fit - penalty, fit)
 
 
-def loo(spec: Specification, draws: Draws, r_eff: float) -> Scores:
+def loo(outcomes: Outcomes, draws: Draws, by_row: ByRow, r_eff: float) -> Scores:
     require_posterior(draws, "LOO", FEWEST_DRAWS_FOR_PSIS)
 
     def terms(log_lik: Floats, left_out: Floats) -> Floats:
@@ -47,9 +49,9 @@ def loo(spec: Specification, draws: Draws, r_eff: float) -> Scores:
         elpd = log_mean_exp(log_lik + log_weights) - log_mean_exp(log_weights)
         return np.array([elpd, log_mean_exp(log_lik), k])
 
-    elpd, fit, k = _by_row(spec, spec.rows, draws, terms)
+    elpd, fit, k = by_row(terms)
     details: dict[str, np.ndarray] = {"pareto_k": k, "refitted": np.zeros(len(k), dtype=bool)}
-    return Scores("loo", Outcomes.of(spec), len(draws.flat), elpd, fit, details)
+    return Scores("loo", outcomes, len(draws.flat), elpd, fit, details)
 
 
 def one_occurrence(weights: Floats) -> Floats:
@@ -57,7 +59,7 @@ def one_occurrence(weights: Floats) -> Floats:
     return np.minimum(weights, 1)
 
 
-def _by_row(spec: Specification, rows: Rows, draws: Draws, reduce: Reducer) -> Floats:
+def by_coded_row(spec: Specification, rows: Rows, draws: Draws, reduce: Reducer) -> Floats:
     left_out = one_occurrence(rows.weights)
     first, kind = distinct_rows((*rows.columns(), left_out), len(rows))
     if len(first) < len(rows):
@@ -65,6 +67,12 @@ def _by_row(spec: Specification, rows: Rows, draws: Draws, reduce: Reducer) -> F
     chunks = per_row.log_likelihoods(spec, rows, draws)
     with one_blas_thread():
         return np.hstack([reduce(log_lik, left_out[part]) for part, log_lik in chunks])[:, kind]
+
+
+def by_written_row(log_lik: Floats, reduce: Reducer) -> Floats:
+    """From rows x draws that a program wrote."""
+    chunks = (log_lik[part] for part in per_row.slices(*log_lik.shape))
+    return np.hstack([reduce(chunk, np.ones(len(chunk))) for chunk in chunks])
 
 
 def _smoothed_weights(log_lik: Floats, r_eff: float) -> tuple[Floats, Floats]:

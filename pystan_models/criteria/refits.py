@@ -1,15 +1,16 @@
 """Predicting rows from a fit that has not seen them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from .. import arguments, progress
-from ..arrays import Floats
+from .. import arguments, parallel
+from ..arrays import Floats, Places
 from ..errors import ArgumentError, SamplingError
-from ..fitting import repeat_run
+from ..fitting import Method
 from ..posterior.draws import Draws
 from ..spec.specification import Specification
 from .folds import Folds
@@ -19,7 +20,9 @@ from .scores import Outcomes, Scores, require_posterior
 MAX_REFITS = 1_000
 
 
-def with_exact_refits(spec: Specification, draws: Draws, scores: Scores, above: float) -> Scores:
+def with_exact_refits(
+    spec: Specification, draws: Draws, scores: Scores, above: float, executor: Executor | None
+) -> Scores:
     """LOO in which each row whose Pareto k is above the limit is really left out."""
     chosen = scores.details["pareto_k"] > above
     if chosen.sum() > MAX_REFITS:
@@ -29,7 +32,7 @@ def with_exact_refits(spec: Specification, draws: Draws, scores: Scores, above: 
         )
     places, left_out = np.arange(len(chosen)), one_occurrence(spec.rows.weights)
     held = (np.where(places == row, left_out, 0) for row in places[chosen])
-    exact, failures = _predict(spec, draws, held, int(chosen.sum()))
+    exact, failures = _predict(spec, draws, held, int(chosen.sum()), executor)
     return replace(
         scores,
         elpd=np.where(chosen, exact / left_out, scores.elpd),
@@ -38,38 +41,47 @@ def with_exact_refits(spec: Specification, draws: Draws, scores: Scores, above: 
     )
 
 
-def kfold(spec: Specification, draws: Draws, folds: Folds) -> Scores:
+def kfold(spec: Specification, draws: Draws, folds: Folds, executor: Executor | None) -> Scores:
     require_posterior(draws, "K-fold")
-    totals, failures = _predict(spec, draws, folds.held_out(), folds.count)
+    totals, failures = _predict(spec, draws, folds.held_out(), folds.count, executor)
     elpd, fit = totals / spec.rows.weights, lppd(spec, spec.rows, draws)
     details = {"fold": folds.of_row}
     return Scores("kfold", Outcomes.of(spec), len(draws.flat), elpd, fit, details, failures)
 
 
 def _predict(
-    spec: Specification, draws: Draws, held_out: Iterable[Floats], count: int
+    spec: Specification,
+    draws: Draws,
+    held_out: Iterable[Floats],
+    count: int,
+    executor: Executor | None,
 ) -> tuple[Floats, tuple[str, ...]]:
     """Each row's log predictive density, summed over its occurrences that some refit held out."""
     totals, failures = np.zeros(len(spec.rows)), list[str]()
     seeds = np.random.default_rng([draws.run.seed, 3]).integers(arguments.MAX_SEED, size=count)
-    results: Iterator[tuple[Floats, str]] = map(partial(_refit, spec, draws), held_out, seeds)
-    for terms, symptoms in progress.bar("Refitting", count, iterable=results):
-        totals += terms
+    jobs = (
+        (np.flatnonzero(held), held[held != 0], int(seed))
+        for held, seed in zip(held_out, seeds, strict=True)
+    )
+    refit = partial(_refit, spec, Method.of(draws, parallel.cores_for(executor)))
+    for tested, terms, symptoms in parallel.each(refit, jobs, count, executor, "Refitting"):
+        totals[tested] += terms
         failures += filter(None, [symptoms])
     return totals, tuple(failures)
 
 
-def _refit(spec: Specification, draws: Draws, held: Floats, seed: int) -> tuple[Floats, str]:
+def _refit(
+    spec: Specification, method: Method, job: tuple[Places, Floats, int]
+) -> tuple[Places, Floats, str]:
     """Only the rows change, so scalings, knots, levels and default priors stay the original's."""
-    rest = spec.rows.weights - held
-    kept, tested = np.flatnonzero(rest > 1e-9 * spec.rows.weights), np.flatnonzero(held)
+    (tested, held, seed), rest = job, spec.rows.weights.copy()
+    rest[tested] -= held
+    kept = np.flatnonzero(rest > 1e-9 * spec.rows.weights)
     if not len(kept):
         raise ArgumentError("Leaving those rows out leaves none to fit.")
     training = replace(spec, rows=replace(spec.rows.take(kept), weights=rest[kept]))
     try:
-        refitted, diagnostics = repeat_run(training, draws, seed=int(seed))
+        refitted, diagnostics = method.fit(training, seed)
     except SamplingError as error:
         raise SamplingError(f"A refit with rows left out failed. {error}") from error
-    terms = np.zeros(len(held))
-    terms[tested] = held[tested] * lppd(spec, spec.rows.take(tested), refitted)
-    return terms, diagnostics.symptoms
+    return tested, held * lppd(spec, spec.rows.take(tested), refitted), diagnostics.symptoms

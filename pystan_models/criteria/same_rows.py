@@ -13,7 +13,13 @@ _CURE = "Fit every model to the same rows and the same outcome."
 def matching_rows(first: Outcomes, other: Outcomes, names: tuple[str, str]) -> Places:
     """The place among `other`'s rows of each of `first`'s."""
     both = f"{names[0]!r} and {names[1]!r}"
-    if first.family.is_discrete != other.family.is_discrete:
+    if first.values is None or other.values is None:
+        raise DataError(
+            f"{both} cannot be compared, since it is not evident which data the log_lik of "
+            f"{names[first.values is not None]!r} is of. Name them, as in "
+            "StanProgram(path, outcome='y'). They must have a value for each of log_lik's."
+        )
+    if first.is_discrete != other.is_discrete:
         raise DataError(
             f"{both} cannot be compared: one gives each outcome a probability and the other a "
             "density, which is not on the same scale. Use families of the same kind."
@@ -54,17 +60,18 @@ def matching_rows(first: Outcomes, other: Outcomes, names: tuple[str, str]) -> P
 
 def _is_split(rows: Outcomes, singles: Outcomes) -> bool:
     def most_trials(outcomes: Outcomes) -> float:
-        in_binary = 1.0 if outcomes.family.support == "binary" else np.nan
+        in_binary = 1.0 if outcomes.is_binary else np.nan
         return in_binary if outcomes.trials is None else float(outcomes.trials.max())
 
     return most_trials(rows) > 1 and most_trials(singles) == 1
 
 
 def _have_same_outcomes(first: Outcomes, other: Outcomes, order: Places) -> bool:
+    assert first.values is not None and other.values is not None
     y, theirs = first.values, other.values[order]
-    if first.family.support == "binary" and first.name == other.name and (y != theirs).all():
+    if first.is_binary and first.name == other.name and (y != theirs).all():
         return True  # the other value was taken as the event
-    if first.family.is_discrete:
+    if first.is_discrete:
         return bool((y == theirs).all())
     # Loose enough for a column that was stored in single precision.
     return bool((np.abs(y - theirs) <= 1e-4 * y.std()).all())
@@ -72,6 +79,7 @@ def _have_same_outcomes(first: Outcomes, other: Outcomes, order: Places) -> bool
 
 def _sign_of_other_rows(first: Outcomes, theirs: pd.DataFrame) -> str:
     """Outcomes with few values can agree by chance, so then the rest must not disagree."""
+    assert first.values is not None
     if len(np.unique(first.values)) > len(first.values) / 2:
         return ""
     ours = first.predictors

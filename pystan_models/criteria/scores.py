@@ -9,7 +9,6 @@ import pandas as pd
 from ..arrays import Flags, Floats, weighted_sample_sd
 from ..errors import ArgumentError, listing
 from ..posterior.draws import Draws
-from ..spec.families import Family
 from ..spec.specification import Specification
 
 NAMES = {"loo": "PSIS-LOO", "waic": "WAIC", "kfold": "K-fold"}
@@ -21,10 +20,11 @@ class Outcomes:
     """What was predicted."""
 
     name: str
-    values: Floats
+    values: Floats | None  # a hand-written program may not show what its log_lik is of
     weights: Floats
     trials: Floats | None
-    family: Family
+    is_discrete: bool
+    is_binary: bool
     predictors: pd.DataFrame  # under the rows' labels
     simulated: bool
 
@@ -37,7 +37,8 @@ class Outcomes:
             spec.observed,
             weights,
             trials,
-            spec.family,
+            spec.family.is_discrete,
+            spec.family.support == "binary",
             predictors,
             spec.data.is_simulated,
         )

@@ -1,5 +1,6 @@
 """Prior and likelihood sensitivity by power-scaling (Kallioinen et al., 2024), through ArviZ."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,16 +17,18 @@ _POWERS = (0.99, 1.01)
 _FEWEST_DRAWS = 100
 
 
-def power_scaling(spec: Specification, draws: Draws) -> pd.DataFrame:
+def power_scaling(
+    draws: Draws, n_parameters: int, densities: Callable[[], tuple[Floats, Floats]]
+) -> pd.DataFrame:
+    """Of the first columns. `densities` gives each draw's log prior and log-likelihood."""
     require_posterior(draws, "Power-scaling", _FEWEST_DRAWS)
-    free = [place for place, name in enumerate(spec.priors) if name not in draws.constants]
+    free = [place for place in range(n_parameters) if draws.names[place] not in draws.constants]
     values = np.moveaxis(draws.values[..., free], -1, 0)
-    prior = _sensitivity(values, log_prior(spec, draws))
-    likelihood = _sensitivity(values, _log_likelihood(spec, draws))
+    prior, likelihood = (_sensitivity(values, density) for density in densities())
     verdict = np.where(
         likelihood < THRESHOLD, "strong prior, weak likelihood", "prior-data conflict"
     )
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {
             "prior": prior,
             "likelihood": likelihood,
@@ -33,8 +36,6 @@ def power_scaling(spec: Specification, draws: Draws) -> pd.DataFrame:
         },
         pd.Index([draws.names[place] for place in free], name="parameter"),
     )
-    table.attrs["simulated"] = spec.data.is_simulated
-    return table
 
 
 def log_prior(spec: Specification, draws: Draws) -> Floats:
@@ -50,7 +51,7 @@ def log_prior(spec: Specification, draws: Draws) -> Floats:
     return sum(terms, start=np.zeros(len(draws.flat)))
 
 
-def _log_likelihood(spec: Specification, draws: Draws) -> Floats:
+def log_likelihood(spec: Specification, draws: Draws) -> Floats:
     rows, moved = spec.fewest_rows, draws.centred - np.pad(spec.locations, (0, spec.n_effects))
     chunks = per_row.log_likelihoods(spec, rows, replace(draws, centred=moved))
     return sum((rows.weights[part] @ log_lik for part, log_lik in chunks), start=np.zeros(1))

@@ -11,6 +11,7 @@ import pandas as pd
 from .quantities import Origin
 
 MOST_ROWS_SHOWN = 40
+MOST_PARAMETERS_SHOWN = 1_000  # a hand-written program may keep a value for every row
 _IN_THE_QUANTITYS_UNITS = ("mean", "estimate", "sd", "lower", "upper")
 
 

@@ -80,6 +80,10 @@ class Origin:
     def of(cls, spec: Specification, draws: Draws) -> Self:
         return cls(draws.run.prior_only, spec.data.is_simulated)
 
+    @property
+    def source(self) -> str:
+        return "prior" if self.prior_only else "posterior"
+
 
 @dataclass(frozen=True)
 class Observed:
@@ -178,10 +182,14 @@ def parameters(spec: Specification, draws: Draws, wanted: Any) -> Quantities:
         keys = arguments.names("names", wanted)
         found = (_effects_under(key, spec) or spec.parameters.under(key) for key in keys)
         names = list(dict.fromkeys(name for group in found for name in group))
+    return columns_named(draws, names, Origin.of(spec, draws))
+
+
+def columns_named(draws: Draws, names: list[str], origin: Origin) -> Quantities:
     if not names:
         raise ArgumentError("Name at least one parameter.")
     values = Values.of(draws.flat[:, pd.Index(draws.names).get_indexer(pd.Index(names))].T)
-    labels, origin = pd.DataFrame({"parameter": names}), Origin.of(spec, draws)
+    labels = pd.DataFrame({"parameter": names})
     return Quantities(labels, values, origin, null=0, namers=("parameter",))
 
 

@@ -13,9 +13,8 @@ from matplotlib.lines import Line2D
 
 from ..arrays import Floats
 from ..errors import ArgumentError
-from ..fit.quantities import Quantities, parameters
+from ..fit.quantities import Quantities
 from ..posterior.draws import Draws
-from ..spec.specification import Specification
 from .canvas import PALETTE, canvas, colors
 from .on_axes import collection, dataset
 
@@ -23,8 +22,7 @@ _MOST_WIDTHS = 8  # of the posterior, that a prior may span and still be shown w
 _PRIOR_TAIL = 0.005  # left out at each end, or a heavy tail would flatten the picture
 
 
-def plot_trace(spec: Specification, draws: Draws, names: Any, ax: Any) -> Figure:
-    chosen = parameters(spec, draws, names)
+def plot_trace(chosen: Quantities, draws: Draws, ax: Any) -> Figure:
     titles, (chains, length, _) = chosen.names(), draws.values.shape
     surface = canvas(ax, len(titles), n_columns=min(len(titles), 2), size=(3.8, 1.4), sharex=True)
     values = chosen.values.whole().reshape(-1, chains, length)

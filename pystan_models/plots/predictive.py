@@ -1,6 +1,6 @@
 """Predictive checks."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import arviz_plots
 import numpy as np
@@ -13,12 +13,14 @@ from scipy.optimize import isotonic_regression
 
 from .. import arguments
 from ..arrays import Floats, Places, one_blas_thread
+from ..criteria.scores import Outcomes
 from ..errors import DataError
 from ..fit import per_row
 from ..fit.display import interval_name
 from ..fit.quantities import Origin
 from ..posterior.draws import Draws
 from ..spec.describe import mean_name, outcome_name
+from ..spec.families import DISCRETE
 from ..spec.specification import Specification
 from .canvas import PALETTE, REFERENCE_LINE, Canvas, canvas
 from .marks import MAX_LINES
@@ -33,44 +35,91 @@ _TAIL = 0.005  # of the replicates, left out of view at each end
 type Legend = list[tuple[Artist, str]]
 
 
+class Replicated(NamedTuple):
+    """Some rows' outcomes, observed and simulated."""
+
+    name: str
+    event: str  # the outcome with its event, and the probability of that
+    chance: str
+    replicates: Floats  # 1 x data sets x rows
+    observed: Floats | None
+    predicted: Floats | None  # each row's probability of the event, after the data
+
+
 def plot_predictive(
     spec: Specification, draws: Draws, count: int | None, prob: float, ax: Any
 ) -> Figure:
-    is_binary, origin = spec.family.support == "binary", Origin.of(spec, draws)
-    prob = arguments.probability("prob", prob)
-    default = 400 if spec.family.is_discrete else 50
-    count = default if count is None else arguments.whole_number("draws", count, 2, MAX_LINES)
-    rng = np.random.default_rng([draws.run.seed, 4])
-    places = _occurrences(spec.rows.weights, rng)
-    rows = spec.rows.take(places)
-    if len(rows) < 2:
-        raise DataError("A predictive check needs more than one row.")
-    some = draws.take(rng.permutation(len(draws.flat))[:count])
+    support, origin = spec.family.support, Origin.of(spec, draws)
+    places, chosen, rng = _rows_and_draws(spec.rows.weights, draws, count, support)
+    rows, some, predicted = spec.rows.take(places), draws.take(chosen), None
     with one_blas_thread():
         replicates = per_row.by_chain(per_row.replicates(spec, rows, some, rng), len(rows), some)
+    if support == "binary" and not origin.prior_only:
+        chunks = per_row.arguments(spec, rows, draws)
+        predicted = np.concatenate([spec.link.mean(eta).mean(axis=1) for _, eta, _ in chunks])
     observed = None if spec.data.missing_outcome else spec.observed[places]
+    names = spec.outcome, outcome_name(spec), mean_name(spec)
+    return _plot(Replicated(*names, replicates, observed, predicted), support, origin, prob, ax)
 
-    surface = canvas(ax, 1)
-    if not spec.family.is_discrete:
-        name, tail = spec.outcome, _TAIL
-        if spec.family.support == "positive" and _spans_magnitudes(replicates):
+
+def plot_written(
+    y_rep: Floats,
+    log_lik: Floats | None,
+    outcomes: Outcomes,
+    draws: Draws,
+    count: int | None,
+    prob: float,
+    ax: Any,
+) -> Figure:
+    """From the rows x draws that a program wrote."""
+    is_count = y_rep.dtype.kind == "i" and y_rep.min() >= 0
+    support = "count" if is_count else "positive" if y_rep.min() > 0 else "real"
+    observed = outcomes.values if len(outcomes.weights) == len(y_rep) else None
+    if is_count and y_rep.max() <= 1 and (observed is None or outcomes.is_binary):
+        support = "binary"
+    elif support == "positive" and observed is not None and observed.min() <= 0:
+        support = "real"
+    places, chosen, _ = _rows_and_draws(np.ones(len(y_rep)), draws, count, support)
+    observed, predicted = None if observed is None else observed[places], None
+    if support == "binary" and observed is not None and log_lik is not None:
+        predicted = np.abs(1 - observed - [np.exp(log_lik[row]).mean() for row in places])
+    name, replicates = outcomes.name, y_rep[np.ix_(places, chosen)].T[None]
+    shown = Replicated(name, f"{name} = 1", f"P({name} = 1)", replicates, observed, predicted)
+    return _plot(shown, support, Origin(draws.run.prior_only, outcomes.simulated), prob, ax)
+
+
+def _rows_and_draws(
+    weights: Floats, draws: Draws, count: int | None, support: str
+) -> tuple[Places, Places, np.random.Generator]:
+    default = 400 if support in DISCRETE else 50
+    count = default if count is None else arguments.whole_number("draws", count, 2, MAX_LINES)
+    rng = np.random.default_rng([draws.run.seed, 4])
+    if len(places := _occurrences(weights, rng)) < 2:
+        raise DataError("A predictive check needs more than one row.")
+    return places, rng.permutation(len(draws.flat))[:count], rng
+
+
+def _plot(shown: Replicated, support: str, origin: Origin, prob: float, ax: Any) -> Figure:
+    name, event, chance, replicates, observed, predicted = shown
+    prob, surface = arguments.probability("prob", prob), canvas(ax, 1)
+    if support not in DISCRETE:
+        tail = _TAIL
+        if support == "positive" and _spans_magnitudes(replicates):
             name, replicates = f"log10({name})", np.log10(replicates.clip(1e-300, 1e300))
             observed, tail = None if observed is None else np.log10(observed), 5 * _TAIL
         legend = _densities(surface, replicates, observed, origin, tail)
         surface.label(0, x=name, y="density")
-    elif not is_binary:
+    elif support != "binary":
         legend = _frequencies(surface, replicates[0], observed, prob, origin)
-        surface.label(0, x=spec.outcome, y="share of rows")
-    elif origin.prior_only or observed is None:
-        legend = _shares(surface, replicates, observed)
-        surface.label(0, x=f"share of rows with {outcome_name(spec)}", y="data sets")
+        surface.label(0, x=name, y="share of rows")
+    elif predicted is None or observed is None:
+        legend = _shares(surface, replicates, observed, origin)
+        surface.label(0, x=f"share of rows with {event}", y="data sets")
     else:
-        chunks = per_row.arguments(spec, rows, draws)
-        predicted = np.concatenate([spec.link.mean(eta).mean(axis=1) for _, eta, _ in chunks])
         legend = _calibration(
             surface, predicted, np.vstack([observed, replicates[0]]), prob, origin
         )
-        surface.label(0, x=f"predicted {mean_name(spec)}", y="observed share")
+        surface.label(0, x=f"predicted {chance}", y="observed share")
     return surface.finish(legend, simulated=origin.simulated)
 
 
@@ -117,8 +166,9 @@ def _densities(
     if observed is not None and not has_curve:
         ax.axvline(observed[0], color="black")
     ax.set(xlim=(low - 0.03 * (high - low), high + 0.03 * (high - low)), ylim=(0, None), yticks=[])
-    source = "prior" if origin.prior_only else "posterior"
-    legend: Legend = [(Line2D([], [], color=PALETTE[0]), f"{count} data sets from the {source}")]
+    legend: Legend = [
+        (Line2D([], [], color=PALETTE[0]), f"{count} data sets from the {origin.source}")
+    ]
     return legend if observed is None else [*legend, (Line2D([], [], color="black"), "observed")]
 
 
@@ -162,11 +212,11 @@ def _frequencies(
     return legend
 
 
-def _shares(surface: Canvas, replicates: Floats, observed: Floats | None) -> Legend:
+def _shares(surface: Canvas, replicates: Floats, observed: Floats | None, origin: Origin) -> Legend:
     ax, shares = surface.axes[0], replicates[0].mean(axis=1)
     ax.hist(shares, bins=25, range=(0, 1), color=PALETTE[0], alpha=0.6)
     legend: Legend = [
-        (Patch(color=PALETTE[0], alpha=0.6), f"{len(shares):,} data sets from the prior")
+        (Patch(color=PALETTE[0], alpha=0.6), f"{len(shares):,} data sets from the {origin.source}")
     ]
     if observed is not None:
         legend.append((ax.axvline(observed.mean(), color="black"), "observed"))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Flags, Floats
 from ..errors import counted
 from .draws import Draws
 from .mixing import mixing
@@ -48,18 +48,20 @@ class Diagnostics:
     __repr__ = __str__
 
 
-def diagnose(draws: Draws) -> Diagnostics:
-    free = np.array([name not in draws.constants for name in draws.names])
-    names = np.array(draws.names, dtype=object)[free]
+def diagnose(draws: Draws, is_sampled: Flags | None = None) -> Diagnostics:
+    """`is_sampled` picks the columns to judge by, where others are only computed from them."""
+    free = np.array([name not in draws.constants for name in draws.names], dtype=bool)
+    judged = free if is_sampled is None else free & is_sampled
+    names = np.array(draws.names, dtype=object)[judged]
     table = np.full((3, len(free)), np.nan)
-    if draws.run.path == "quap":
+    if draws.run.path == "quap" or not judged.any():
         table[:2, free] = len(draws.flat)
         return Diagnostics(0, len(draws.flat), np.nan, 0, (), (), table)
 
     table[:, free] = mixing(draws.values[..., free])
     # NaN means a stuck parameter or too few draws, and must count as the worst case.
-    ess = np.nan_to_num(table[:2, free].min(axis=0), nan=0.0)
-    r_hat = np.nan_to_num(table[2, free], nan=np.inf, posinf=np.inf)
+    ess = np.nan_to_num(table[:2, judged].min(axis=0), nan=0.0)
+    r_hat = np.nan_to_num(table[2, judged], nan=np.inf, posinf=np.inf)
     divergences = int(draws.statistics["diverging"].sum())
     depth_hits = int(draws.statistics["reached_max_treedepth"].sum())
 

@@ -64,7 +64,7 @@ class Draws:
     @property
     def flat(self) -> Floats:
         """A row per draw, chain by chain."""
-        return self.values.reshape(-1, len(self.names))
+        return self.values.reshape(self.values.shape[0] * self.values.shape[1], -1)
 
     def take(self, places: Places) -> Self:
         """Some of the draws, as one chain."""

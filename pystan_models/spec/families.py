@@ -14,6 +14,7 @@ from .distributions import Prior
 from .likelihoods import Likelihood, with_link
 
 type Support = Literal["real", "positive", "proportion", "binary", "successes", "count"]
+DISCRETE = ("binary", "successes", "count")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Family:
 
     @property
     def is_discrete(self) -> bool:
-        return self.support in ("binary", "successes", "count")
+        return self.support in DISCRETE
 
     @property
     def has_mean_below_one(self) -> bool:

@@ -1,20 +1,17 @@
 """Running an executable's chains and reading their output."""
 
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
-import pandas as pd
 
 from .. import progress
 from ..arrays import Floats
-from ..errors import SamplingError
-from .processes import CommandFailedError, run_commands
+from .files import DATA, read_output, workspace, write_json
+from .processes import run_commands
 from .tuning import Tuning
 
 MAX_TREE_DEPTH = 10
@@ -45,7 +42,19 @@ def run_chains(
     tuning: Tuning,
     starts: Sequence[Mapping[str, Any]] | None = None,
 ) -> dict[str, Floats]:
-    """Every column of Stan's output, as chains x draws.
+    """Every column of Stan's output, as chains x draws."""
+    with workspace(data) as folder:
+        return dict(zip(*sample_in(folder, executable, schedule, tuning, starts), strict=True))
+
+
+def sample_in(
+    folder: Path,
+    executable: Path,
+    schedule: Schedule,
+    tuning: Tuning,
+    starts: Sequence[Mapping[str, Any]] | None,
+) -> tuple[list[str], Floats]:
+    """The columns' names, and columns x chains x draws, from a workspace's data.
 
     Each core gets one process, which reads the data once and runs its chains in turn. A chain's
     random numbers depend on the seed and its id alone.
@@ -54,10 +63,11 @@ def run_chains(
     shares = np.array_split(ids, min(schedule.cores, schedule.chains))
     iterations = tuning.warmup + schedule.draws * tuning.thin
     reached: dict[tuple[int, str], int] = {}
-    with (
-        tempfile.TemporaryDirectory(prefix="pystan-models-") as name,
-        progress.bar("Sampling", schedule.chains * iterations, delay=0.2) as bar,
-    ):
+    if tuning.inverse_metric is not None:
+        write_json(folder / "metric.json", {"inv_metric": tuning.inverse_metric})
+    for chain, start in enumerate(starts or (), 1):
+        write_json(folder / f"start-{chain}.json", start)
+    with progress.bar("Sampling", schedule.chains * iterations, delay=0.2) as bar:
 
         def show(process: int, line: str) -> None:
             if found := _ITERATION.match(line):
@@ -65,34 +75,22 @@ def run_chains(
                 bar.update(iteration - reached.get(chain, 0))
                 reached[chain] = iteration
 
-        folder, refresh = Path(name), 0 if bar.disable else iterations // 20 or 1
-        try:
-            write_json(folder / "data.json", data)
-            if tuning.inverse_metric is not None:
-                write_json(folder / "metric.json", {"inv_metric": tuning.inverse_metric})
-            for chain, start in enumerate(starts or (), 1):
-                write_json(folder / f"start-{chain}.json", start)
-            commands = [
-                [str(executable), *_arguments(share, schedule, tuning, bool(starts), refresh)]
-                for share in shares
-            ]
-            run_commands(commands, cwd=folder, on_line=show)
-            names, tables = zip(*(read_output(folder / f"chain-{n}.csv") for n in ids), strict=True)
-        except CommandFailedError as error:
-            said = re.sub(r"(?s).*^num_threads = [^\n]*", "", str(error), flags=re.M).strip()
-            raise SamplingError(f"Stan stopped before it had finished:\n{said}") from error
-        except (OSError, ValueError) as error:
-            raise _unusable_folder(folder, str(error)) from error
-        if any(table.shape[1] != schedule.draws for table in tables):
-            raise _unusable_folder(folder, "its output was cut short")
-    return dict(zip(names[0], np.stack(tables, axis=1), strict=True))
+        refresh = 0 if bar.disable else iterations // 20 or 1
+        commands = [
+            [str(executable), *_arguments(share, schedule, tuning, bool(starts), refresh)]
+            for share in shares
+        ]
+        run_commands(commands, cwd=folder, on_line=show)
+    names, tables = zip(*(read_output(folder / f"chain-{n}.csv") for n in ids), strict=True)
+    if any(table.shape[1] != schedule.draws for table in tables):
+        raise ValueError("its output was cut short")
+    return names[0], np.stack(tables, axis=1)
 
 
-def _unusable_folder(folder: Path, reason: str) -> SamplingError:
-    return SamplingError(
-        f"Could not run Stan in {folder.parent}: {reason}. Check the free space there, or set "
-        "TMPDIR to another folder."
-    )
+def statistics_in(output: Mapping[str, Floats]) -> dict[str, np.ndarray]:
+    """The sampler's, under ArviZ's names."""
+    statistics: dict[str, np.ndarray] = {k: output[v].copy() for k, v in STATISTICS.items()}
+    return statistics | {"reached_max_treedepth": statistics["tree_depth"] >= MAX_TREE_DEPTH}
 
 
 def _arguments(
@@ -112,28 +110,8 @@ def _arguments(
     if tuning.inverse_metric is not None:
         arguments.append("metric=dense_e" if tuning.inverse_metric.ndim == 2 else "metric=diag_e")
         arguments.append(f"metric_file={per_chain('metric.json')}")
-    arguments += ["data", "file=data.json", "random", f"seed={schedule.seed}", f"id={ids[0]}"]
+    arguments += [*DATA, "random", f"seed={schedule.seed}", f"id={ids[0]}"]
     if has_starts:
         arguments.append(f"init={per_chain('start-{}.json')}")
     arguments += ["output", f"file={per_chain('chain-{}.csv')}"]
     return [*arguments, f"sig_figs={tuning.digits}", f"refresh={refresh}"]
-
-
-def write_json(file: Path, values: Mapping[str, Any]) -> None:
-    """CmdStan's JSON, in which infinities are strings."""
-
-    def encodable(value: Any) -> Any:
-        array = np.asarray(value)
-        if np.isinf(array).any():
-            spelled = np.where(array > 0, "Inf", "-Inf").astype(object)
-            return np.where(np.isinf(array), spelled, array.astype(object)).tolist()
-        return np.ascontiguousarray(array) if array.ndim and array.size else array.tolist()
-
-    encoded = {name: encodable(value) for name, value in values.items()}
-    file.write_bytes(orjson.dumps(encoded, option=orjson.OPT_SERIALIZE_NUMPY))
-
-
-def read_output(file: Path) -> tuple[list[str], Floats]:
-    """Column names, and columns x draws. No value may be missing, as in a row that is cut short."""
-    table = pd.read_csv(file, comment="#", na_filter=False, low_memory=False)
-    return table.columns.tolist(), table.to_numpy(dtype=float).T

@@ -1,6 +1,7 @@
 """Choosing how Stan explores a target: the preconditioned path, its fallback, or the plain path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ..posterior.starts import refuse_exact_fit, starting_points
 from ..posterior.survey import Survey, non_centred, survey
 from ..posterior.target import Affine, Target
 from ..posterior.whitening import in_basis, whitening
-from .chains import MAX_TREE_DEPTH, STATISTICS, Schedule, run_chains
+from .chains import Schedule, run_chains, statistics_in
 from .executables import executable_for
 from .program import point_columns, stan_inputs, stan_point
 from .toolchain import ensure_toolchain
@@ -28,6 +29,9 @@ class Request:
     warmup: int | None
     target_accept: float | None
     fast: bool
+
+    def with_schedule(self, **changes: int) -> Self:
+        return replace(self, schedule=replace(self.schedule, **changes))
 
 
 def draw(target: Target, request: Request) -> tuple[Draws, Diagnostics]:
@@ -49,9 +53,8 @@ def draw(target: Target, request: Request) -> tuple[Draws, Diagnostics]:
                 target, sampler.modes[0], density.bounds, change, must_adapt=must_adapt
             )
         draws, diagnostics = sampler.run("preconditioned", tuning.overridden(*chosen))
-        if not _deserves_rerun(diagnostics, request.schedule):
+        if not (reason := rerun_reason(diagnostics, request.schedule)):
             return draws, diagnostics
-        reason = f"a short warm-up gave {diagnostics.symptoms}"
     else:
         reason = "the posterior has several modes" if modes else "no mode was found"
     return sampler.run(
@@ -59,12 +62,14 @@ def draw(target: Target, request: Request) -> tuple[Draws, Diagnostics]:
     )
 
 
-def _deserves_rerun(diagnostics: Diagnostics, schedule: Schedule) -> bool:
-    """Whether the sampler is at fault, rather than a request for too few draws to judge by."""
+def rerun_reason(diagnostics: Diagnostics, schedule: Schedule) -> str | None:
+    """What was wrong, unless the fault is a request for too few draws to judge by."""
     n_draws = schedule.chains * schedule.draws
     is_judgeable = n_draws >= 2000 and schedule.draws >= 500
     is_sticky = schedule.draws >= 100 and diagnostics.min_ess < n_draws / 10
-    return not diagnostics.ok and (is_judgeable or is_sticky or diagnostics.divergences > 0)
+    if diagnostics.ok or not (is_judgeable or is_sticky or diagnostics.divergences):
+        return None
+    return f"a short warm-up gave {diagnostics.symptoms}"
 
 
 class _Sampler:
@@ -100,13 +105,11 @@ class _Sampler:
             stan_code=self.inputs.code,
             cmdstan_version=self.toolchain.version_text,
         )
-        statistics: dict[str, np.ndarray] = {name: output[key] for name, key in STATISTICS.items()}
-        statistics["reached_max_treedepth"] = statistics["tree_depth"] >= MAX_TREE_DEPTH
         columns = point_columns(target, len(target.names) + self.n_noise)
         values = np.stack([output[column] for column in columns], axis=-1)
         points, noise = np.split(values, [len(target.names)], axis=-1)
         points[..., : target.n_theta] = self.basis(points[..., : target.n_theta])
-        draws = Draws.at(target, points, statistics, run, self._effects(points, noise))
+        draws = Draws.at(target, points, statistics_in(output), run, self._effects(points, noise))
         return draws, diagnose(draws)
 
     def _effects(self, points: Floats, noise: Floats) -> Floats | None:

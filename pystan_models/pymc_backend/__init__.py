@@ -1,0 +1,1 @@
+"""Building and running PyMC models. Nothing else imports PyMC."""
