@@ -1,6 +1,6 @@
 // Partial pooling: each group has its own line, drawn from a population of lines
 // whose mean and spread are estimated too. The third model of Benjamin Vincent's
-// PyMC example on Simpson's paradox. Sample it with adapt_delta at 0.99.
+// PyMC example on Simpson's paradox. Sample it with adapt_delta at 0.999.
 data {
   int<lower=0> N; // rows
   vector[N] y;
