@@ -21,9 +21,12 @@ from .errors import (
 
 if TYPE_CHECKING:
     from . import datasets
+    from .calibration import Calibration, calibrate
     from .criterion import Criterion
+    from .crosschecking import Crosscheck, crosscheck
     from .dag import Dag
     from .estimates import Estimates
+    from .many import fit_many
     from .model import Model
     from .pooling import Simpsons, simpsons
     from .program import StanProgram
@@ -34,7 +37,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ArgumentError",
+    "Calibration",
     "Criterion",
+    "Crosscheck",
     "Dag",
     "DataError",
     "DataWarning",
@@ -54,8 +59,11 @@ __all__ = [
     "Simpsons",
     "StanProgram",
     "ToolchainError",
+    "calibrate",
     "compare",
+    "crosscheck",
     "datasets",
+    "fit_many",
     "plot_compare",
     "plot_interaction",
     "read_table",
@@ -64,6 +72,11 @@ __all__ = [
 
 # Loaded on first use, so that the command's help need not import pandas.
 _HOMES = {
+    "Calibration": ".calibration",
+    "calibrate": ".calibration",
+    "Crosscheck": ".crosschecking",
+    "crosscheck": ".crosschecking",
+    "fit_many": ".many",
     "Criterion": ".criterion",
     "Dag": ".dag",
     "Estimates": ".estimates",

@@ -1,12 +1,16 @@
 """From a specification to draws, by Stan or by the quadratic approximation."""
 
+from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Self
+from inspect import signature
+from typing import Any, Self
 
 import numpy as np
 
-from . import arguments
+from . import arguments, parallel
 from .arrays import one_blas_thread
+from .errors import ArgumentError, choices
 from .posterior.convergence import Diagnostics, diagnose
 from .posterior.draws import Draws, Run
 from .posterior.quadratic import approximate
@@ -78,3 +82,12 @@ def request_of(
     if target_accept is not None:
         target_accept = arguments.probability("target_accept", target_accept, above=0.1)
     return Request(schedule, warmup, target_accept, bool(fast))
+
+
+def request_for(executor: Executor | None, options: Mapping[str, Any], seed: Any) -> Request:
+    """For each of many fits, from keyword arguments that the user meant for `sample`."""
+    known = [name for name in signature(request_of).parameters if name != "seed"]
+    for name in options.keys() - known:
+        raise ArgumentError(f"There is no option {name!r}. {choices(name, known, 'options')}")
+    settings: dict[str, Any] = {"cores": parallel.cores_for(executor), **options}
+    return request_of(seed=seed, **settings)

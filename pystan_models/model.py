@@ -16,6 +16,7 @@ from .fit.display import no_maths
 from .posterior.density import Density
 from .posterior.survey import survey
 from .posterior.target import target_of
+from .pymc_backend import require_pymc
 from .result import Fit
 from .spec.building import specify
 from .spec.checks import concerns
@@ -171,6 +172,14 @@ class Model:
             guides = survey(Density(target, rounding=1.0)).guides if is_guided else []
             inputs = stan_inputs(target, None, guides, fast=fast, emit_b=True, emit_rows=per_row)
             return deepcopy(inputs)
+
+    def to_pymc(self, *, prior_only: bool = False) -> Any:
+        """The same model as a plain `pymc.Model`, with the variables that `fit.idata` has."""
+        require_pymc()
+        from .pymc_backend.translation import Translation
+
+        prior_only = prior_only or bool(self._spec.data.missing_outcome)
+        return Translation(self._spec, prior_only=prior_only).model
 
     def sample(
         self,

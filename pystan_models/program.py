@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from . import arguments, fitting
@@ -9,6 +10,7 @@ from .errors import ArgumentError, choices
 from .program_fit import ProgramFit
 from .stan_backend.declared_data import checked_data, checked_starts
 from .stan_backend.hand_written import Job, draw
+from .stan_backend.sampling import Request
 from .stan_backend.source import read_source, shipped_programs
 
 type Path = str | os.PathLike[str]
@@ -93,15 +95,17 @@ class StanProgram:
             seed=seed,
             fast=fast,
         )
-        job = Job(
-            self._source,
-            checked_data(self._source, data, prior_only=bool(prior_only)),
-            request,
-            arguments.mapping("coords", coords, "{'group': ['one', 'two']}"),
-            arguments.mapping("dims", dims, "{'a': ['group']}"),
-            checked_starts(self._source, inits, request.schedule.chains),
+        job = replace(
+            self._job(data, request, prior_only=bool(prior_only)),
+            coords=arguments.mapping("coords", coords, "{'group': ['one', 'two']}"),
+            dims=arguments.mapping("dims", dims, "{'a': ['group']}"),
+            starts=checked_starts(self._source, inits, request.schedule.chains),
         )
         return ProgramFit(self, job, draw(job))._announced()
+
+    def _job(self, data: Any, request: Request, *, prior_only: bool = False) -> Job:
+        checked = checked_data(self._source, data, prior_only=prior_only)
+        return Job(self._source, checked, request, coords={}, dims={}, starts=None)
 
     def __repr__(self) -> str:
         return self.code

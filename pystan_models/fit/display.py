@@ -22,15 +22,20 @@ class Page:
     notes: Sequence[str]
 
     def text(self) -> str:
-        table = self.table.to_string(index=self._has_index, index_names=False)
+        table = self.table.to_string(index=self._has_index, index_names=False) * self._has_rows
         return "\n\n".join(filter(None, ["\n".join(self.heading), table, "\n".join(self.notes)]))
 
     def html(self) -> str:
         first, *rest = [escape(line) for line in self.heading]
         heading = "<br>".join([f"<strong>{first}</strong>", *rest])
         table = self.table.to_html(index=self._has_index, index_names=False, border=0)
+        table *= self._has_rows
         notes = "<br>".join(map(escape, self.notes))
         return no_maths(f"<p>{heading}</p>{table}<p><small>{notes}</small></p>")
+
+    @property
+    def _has_rows(self) -> bool:
+        return len(self.table) > 0
 
     @property
     def _has_index(self) -> bool:
@@ -59,14 +64,14 @@ def statistics_as_text(table: pd.DataFrame) -> pd.DataFrame:
     text = table.astype(object)
     for name in table.columns:
         if name in _IN_THE_QUANTITYS_UNITS:
-            text[name] = list(map(_to_precision, table[name], table["sd"]))
+            text[name] = list(map(to_precision, table[name], table["sd"]))
         else:
             pattern = "{:,.0f}" if name.startswith("ess") else "{:.3f}"
             text[name] = ["" if np.isnan(value) else pattern.format(value) for value in table[name]]
     return text
 
 
-def _to_precision(value: float, sd: float) -> str:
+def to_precision(value: float, sd: float) -> str:
     if not 0 < sd < math.inf:
         return f"{value:.6g}"
     last_digit = math.floor(math.log10(sd)) - 1

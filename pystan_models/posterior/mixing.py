@@ -27,9 +27,23 @@ def mixing(values: Floats) -> Floats:
     return result
 
 
-def _mixing(values: Floats) -> tuple[Floats, Floats, Floats]:
+def error_of_mean(values: Floats) -> Floats:
+    """Its Monte Carlo error, for each of quantities x chains x draws. A constant has none."""
+    if values.shape[2] < FEWEST_DRAWS:
+        return np.full(len(values), np.nan)
+    step = max(1, _CELLS_AT_ONCE // values[0].size)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ess = [_ess(_split(values[start : start + step])) for start in range(0, len(values), step)]
+    return values.std(axis=(1, 2)) / np.sqrt(np.nan_to_num(np.concatenate(ess), nan=1.0))
+
+
+def _split(values: Floats) -> Floats:
     half = values.shape[2] // 2
-    split = np.concatenate([values[..., :half], values[..., -half:]], axis=1)
+    return np.concatenate([values[..., :half], values[..., -half:]], axis=1)
+
+
+def _mixing(values: Floats) -> tuple[Floats, Floats, Floats]:
+    split = _split(values)
     scores = _normal_scores(split)
     folded = _normal_scores(np.abs(split - np.median(_sorted(split), axis=2, keepdims=True)))
     tails = np.quantile(_sorted(values), [0.05, 0.95], axis=2, keepdims=True)

@@ -23,6 +23,8 @@ class Family:
     support: Support
     links: Mapping[str, Likelihood]  # the first is the default
     notation: str
+    # From the mean and the likelihood's other arguments, to a PyMC distribution's name and its own.
+    in_pymc: Callable[..., tuple[str, dict[str, Any]]]
     mean_symbol: str = "mu"
     # Each extra parameter is positive. Its default prior is a function of the outcome's spread.
     extras: Mapping[str, Callable[[float], Prior]] = field(default_factory=dict)
@@ -73,6 +75,7 @@ FAMILIES = {
             support="real",
             links={"identity": likelihoods.NORMAL},
             notation="normal(mu, sigma)",
+            in_pymc=lambda mu, sigma: ("Normal", {"mu": mu, "sigma": sigma}),
             extras={"sigma": _default_sigma},
             has_sufficient_statistics=True,
             variance=lambda _, sigma: sigma**2,
@@ -82,6 +85,7 @@ FAMILIES = {
             support="real",
             links={"identity": likelihoods.STUDENT},
             notation="student_t(nu, mu, sigma)",
+            in_pymc=lambda mu, sigma, nu: ("StudentT", {"nu": nu, "mu": mu, "sigma": sigma}),
             extras={"sigma": _default_sigma, "nu": lambda _: Prior("gamma", (2.0, 0.1))},
         ),
         Family(
@@ -89,6 +93,7 @@ FAMILIES = {
             support="binary",
             links=likelihoods.BERNOULLI,
             notation="bernoulli(p)",
+            in_pymc=lambda p: ("Bernoulli", {"p": p}),
             mean_symbol="p",
             variance=lambda p: p * (1 - p),
         ),
@@ -97,6 +102,7 @@ FAMILIES = {
             support="successes",
             links={name: likelihoods.binomial(name) for name in likelihoods.BERNOULLI},
             notation="binomial({trials}, p)",
+            in_pymc=lambda p, trials: ("Binomial", {"n": trials, "p": p}),
             mean_symbol="p",
             variance=lambda p: p * (1 - p),  # of one trial
         ),
@@ -105,6 +111,7 @@ FAMILIES = {
             support="count",
             links=_links(likelihoods.POISSON, "log", "identity", "sqrt"),
             notation="poisson(mu)",
+            in_pymc=lambda mu: ("Poisson", {"mu": mu}),
             variance=lambda mean: mean,
         ),
         Family(
@@ -112,6 +119,7 @@ FAMILIES = {
             support="count",
             links=_links(likelihoods.NEGATIVE_BINOMIAL, "log", "identity", "sqrt"),
             notation="neg_binomial_2(mu, shape)",
+            in_pymc=lambda mu, shape: ("NegativeBinomial", {"mu": mu, "alpha": shape}),
             extras={"shape": _around(3)},
             variance=lambda mean, shape: mean + mean**2 / shape,
         ),
@@ -120,6 +128,7 @@ FAMILIES = {
             support="positive",
             links=_links(likelihoods.GAMMA, "log", "identity", "inverse"),
             notation="gamma(shape, shape / mu)",
+            in_pymc=lambda mu, shape: ("Gamma", {"alpha": shape, "beta": shape / mu}),
             extras={"shape": _around(3)},
             variance=lambda mean, shape: mean**2 / shape,
         ),
@@ -128,6 +137,7 @@ FAMILIES = {
             support="positive",
             links={"identity": likelihoods.LOGNORMAL},
             notation="lognormal(mu, sigma)",
+            in_pymc=lambda mu, sigma: ("LogNormal", {"mu": mu, "sigma": sigma}),
             extras={"sigma": _default_sigma},
             has_sufficient_statistics=True,
             is_logged=True,
@@ -138,6 +148,7 @@ FAMILIES = {
             support="proportion",
             links={name: likelihoods.beta(name) for name in likelihoods.BERNOULLI},
             notation="beta(mu * phi, (1 - mu) * phi)",
+            in_pymc=lambda mu, phi: ("Beta", {"mu": mu, "nu": phi}),
             extras={"phi": _around(10)},
             variance=lambda mean, phi: mean * (1 - mean) / (1 + phi),
         ),

@@ -1,6 +1,6 @@
 """Columns of draws as labelled arrays: the variables that ArviZ and PyMC see."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
@@ -29,10 +29,10 @@ class Layout:
         shape = [len(self.coords[dim]) for dim in dims]
         self.variables[name] = Variable(tuple(dims), start + np.arange(prod(shape)).reshape(shape))
 
-    def unused(self, label: str) -> str:
+    def unused(self, label: str, also: Container[str] = ()) -> str:
         """A DataTree reads / as a path, and a variable cannot share a dimension's name."""
         name = label.replace("/", "\N{DIVISION SLASH}")
-        while name in self.coords or name in self.variables:
+        while name in self.coords or name in self.variables or name in also:
             name += "_"
         return name
 

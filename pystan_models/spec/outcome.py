@@ -64,6 +64,11 @@ def encode_outcome(
     return y, None
 
 
+def is_allowed(family: Family, y: Floats) -> bool:
+    test = _SUPPORTS[family.support][1] if family.support in _SUPPORTS else np.isfinite
+    return bool((np.isfinite(y) & test(y)).all())
+
+
 def trials_in(frame: pd.DataFrame, name: str) -> Floats:
     trials = FrameEvaluator(frame, {}).numbers(ast.Name(name))
     if (bad := ~_is_count(trials)).any():

@@ -41,8 +41,12 @@ class Source:
     def mentions(self, word: str) -> int:
         return len(re.findall(rf"\b{word}\b", self.statements))
 
+    @property
+    def has_prior_switch(self) -> bool:
+        return "prior_only" in self.inputs and self.mentions("prior_only") > 1
+
     def require_prior_switch(self) -> None:
-        if "prior_only" not in self.inputs or self.mentions("prior_only") < 2:
+        if not self.has_prior_switch:
             raise ProgramError(
                 f"{self.name} cannot leave its likelihood out. Declare `int<lower=0, upper=1> "
                 "prior_only;` in its data, and put the likelihood inside `if (!prior_only) {...}`."

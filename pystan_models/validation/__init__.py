@@ -1,0 +1,1 @@
+"""Whether the fitting is right: against another implementation, and by calibration."""

@@ -1,0 +1,144 @@
+"""The draws on either side of a cross-check, and getting enough of them."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Places
+from ..errors import ArgumentError, counted
+from ..posterior.convergence import MAX_R_HAT, MIN_ESS
+from ..posterior.mixing import FEWEST_DRAWS, mixing
+from ..spec.layout import element_names
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+ENOUGH_ESS = 1_500
+FIRST_DRAWS = 1_000
+_HOPELESS_R_HAT = 1.1  # past this, more draws would hide the disagreement and not cure it
+_RARE_DIVERGENCES = 0.001
+_DRAWS_FOR_ROWS = 1_000
+
+
+class Batch(NamedTuple):
+    values: Floats  # chains x draws x columns
+    divergences: int
+
+
+@dataclass
+class Side:
+    label: str
+    names: Sequence[str]
+    batch: Batch | None  # all its draws so far
+    more: Callable[[int, int], Batch] | None = None  # from a number per chain and a seed
+    n_rows: dict[str, int] = field(default_factory=dict)  # of each variable with a log-likelihood
+    # Rows x draws, from that variable, the rows' places, and those of draws in the first batch.
+    log_lik: Callable[[str, Places, Places], Floats] | None = None
+
+
+class Gathered(NamedTuple):
+    values: Floats  # the compared columns x chains x draws
+    ess: Floats
+    fault: str | None  # why the chains cannot be trusted
+    shortfall: str | None  # or why they are too short to pass
+
+
+def gather(side: Side, columns: list[int], most: int, rng: np.random.Generator) -> Gathered:
+    """Lengthen every chain with a new run's, up to `most` draws, until they are good enough."""
+
+    def more(count: int) -> Batch:
+        assert side.more is not None
+        return side.more(count, int(rng.integers(2**31)))
+
+    if side.batch is None:
+        side.batch = more(min(FIRST_DRAWS, most))
+    values, divergences = side.batch.values[..., columns], side.batch.divergences
+    while True:
+        chains, length, _ = values.shape
+        bulk, tail, r_hat = mixing(values)
+        is_constant = np.ptp(values, axis=(0, 1)) <= 1e-13 * np.abs(values[0, 0]) + 1e-300
+        ess = np.where(is_constant, np.inf, np.nan_to_num(np.fmin(bulk, tail)))
+        r_hat = np.where(is_constant, 1, np.nan_to_num(r_hat, nan=np.inf))
+        has_diverged = divergences > _RARE_DIVERGENCES * chains * length
+        is_done = ess.min() >= ENOUGH_ESS and r_hat.max() <= MAX_R_HAT
+        needed = length * ENOUGH_ESS / max(ess.min(), 1)
+        is_futile = has_diverged or r_hat.max() > _HOPELESS_R_HAT or max(needed, length + 1) > most
+        if is_done or is_futile or side.more is None:
+            break
+        added = more(min(max(int(1.25 * needed) - length, FIRST_DRAWS), most - length))
+        values = np.concatenate([values, added.values[..., columns]], axis=1)
+        divergences += added.divergences
+
+    fault = shortfall = None
+    weakest = f"an ESS of {ess.min():,.0f} for {side.names[columns[ess.argmin()]]}"
+    if has_diverged:
+        fault = counted(divergences, "divergent transition")
+    elif length < FEWEST_DRAWS:
+        fault = f"only {counted(length, 'draw')} in each"
+    elif r_hat.max() > MAX_R_HAT:
+        fault = f"an R-hat of {r_hat.max():.3f} for {side.names[columns[r_hat.argmax()]]}"
+    elif ess.min() < MIN_ESS:
+        fault = weakest
+    if ess.min() < ENOUGH_ESS:
+        shortfall = weakest
+    return Gathered(np.moveaxis(values, -1, 0), ess, fault, shortfall)
+
+
+def by_chain(side: Side, variable: str, rows: Places) -> Floats:
+    """Rows x chains x draws of log-likelihood, from evenly thinned draws."""
+    assert side.batch is not None and side.log_lik is not None
+    chains, length, _ = side.batch.values.shape
+    step = max(1, min(chains * length // _DRAWS_FOR_ROWS, length // 100))
+    places = np.arange(chains * length).reshape(chains, length)[:, ::step]
+    return side.log_lik(variable, rows, places.ravel()).reshape(len(rows), *places.shape)
+
+
+def saved(result: "xr.DataTree | str | os.PathLike[str]", *, prior_only: bool) -> Side:
+    tree = _opened(result) if isinstance(result, str | os.PathLike) else result
+    kind = "prior" if prior_only else "posterior"
+    if prior_only and kind not in tree.children and not tree.get("observed_data"):
+        kind = "posterior"  # of a model with no likelihood
+    if kind not in tree.children or not {"chain", "draw"} <= set(tree[kind].dims):
+        raise ArgumentError(
+            f"The fit's draws are from the {kind}, and the other result has no {kind} group with "
+            "chains and draws. Give a result of the same kind, as ArviZ lays it out."
+        )
+    names, blocks = list[str](), []
+    for name, array in _arrays(tree[kind]).items():
+        names += element_names(name, (array[dim].to_numpy() for dim in array.dims[2:]))
+        blocks.append(array.to_numpy().reshape(*array.shape[:2], -1))
+    statistics = _arrays(tree.get("sample_stats" + "_prior" * (kind == "prior")))
+    divergences = int(statistics["diverging"].sum()) if "diverging" in statistics else 0
+    terms = {} if prior_only else _arrays(tree.get("log_likelihood"))
+
+    def log_lik(variable: str, rows: Places, places: Places) -> Floats:
+        array = terms[variable].to_numpy()
+        return array.reshape(array.shape[0] * array.shape[1], -1)[np.ix_(places, rows)].T
+
+    batch = Batch(np.concatenate(blocks, axis=-1, dtype=float), divergences) if blocks else None
+    sizes = {name: array[0, 0].size for name, array in terms.items()}
+    return Side("the other result", names, batch, None, sizes, log_lik)
+
+
+def _arrays(group: Any) -> dict[str, "xr.DataArray"]:
+    return {
+        str(name): array.transpose("chain", "draw", ...)
+        for name, array in ({} if group is None else group.data_vars).items()
+        if {"chain", "draw"} <= set(array.dims) and array.dtype.kind in "biuf"
+    }
+
+
+def _opened(path: "str | os.PathLike[str]") -> "xr.DataTree":
+    import xarray as xr
+
+    try:
+        return xr.load_datatree(Path(path).expanduser(), engine="h5netcdf")
+    except (OSError, ValueError) as error:
+        cause = "there is no such file" if isinstance(error, FileNotFoundError) else error
+        raise ArgumentError(
+            f"Cannot read {path} as netCDF: {cause}. Save the result with its .to_netcdf(path)."
+        ) from error
