@@ -76,18 +76,18 @@ def _waic_steps(page: Page, fit: psm.Fit) -> dict[str, Any]:
     lppd = logsumexp(log_lik, axis=0) - np.log(len(log_lik))
     penalty = log_lik.var(axis=0, ddof=1)
     terms = -2 * (lppd - penalty)
-    library = fit.waic()
+    waic, se, library = terms.sum(), np.sqrt(len(terms) * terms.var(ddof=1)), fit.waic()
     page.ledger.record(
-        "m8.2: WAIC step by step against fit.waic()",
-        abs(terms.sum() - library.deviance) < 0.01,
-        f"found {terms.sum():.3f} and {library.deviance:.3f}",
+        "m8.2: WAIC and its SE, step by step against fit.waic()",
+        np.allclose([waic, se], [library.deviance, 2 * library.se], rtol=0, atol=0.005),
+        f"found {waic:.3f} and {se:.3f}, expected {library.deviance:.3f} and {2 * library.se:.3f}",
     )
     return {
         "shape": log_lik.shape,
         "lppd": lppd.sum(),
         "penalty": penalty.sum(),
-        "waic": terms.sum(),
-        "se": np.sqrt(len(terms) * terms.var()),
+        "waic": waic,
+        "se": se,
         "library": library,
     }
 

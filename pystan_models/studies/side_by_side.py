@@ -29,9 +29,8 @@ class SideBySide:
     moments: dict[str, pd.DataFrame]  # each source's means and sds, under the program's names
     pymc_code: str
 
-    @property
-    def table(self) -> pd.DataFrame:
-        return tables.of_moments(self.moments)
+    def table(self, digits: int) -> pd.DataFrame:
+        return tables.of_moments(self.moments, digits)
 
 
 def fit_three_ways(page: Page, name: str, *, program_draws: int = 1000) -> SideBySide:

@@ -33,16 +33,14 @@ def run(page: Page) -> dict[str, Any]:
 
     slopes = {name: _slopes(model) for name, model in models.items() if name != "pooled"}
     slopes["correlated"] = {TEMPLATED: _group_slopes(fits["correlated"])}
-    correlated = tables.moments_of(
-        fits["correlated"].draws().loc[:, fits["correlated"].summary().index]
-    )
+    correlated = fits["correlated"].summary()[["mean", "sd"]]
     return {
         "models": models,
         "fits": fits,
         "line": line,
         "pooled_slope": fits["pooled"].hypothesis("x > 0"),
-        "group_slopes": {name: tables.of_moments(found, 3) for name, found in slopes.items()},
-        "correlated": tables.of_moments({TEMPLATED: correlated}),
+        "partial_slopes": tables.of_moments(slopes["partial pooling"], 3),
+        "correlated": tables.of_moments({TEMPLATED: correlated}, 3),
         "correlation": fits["correlated"].hypothesis("`cor(Intercept,x|group)`"),
         "findings": _findings(page, models["pooled"], slopes),
         "unseen": {
@@ -100,4 +98,4 @@ def _unseen(page: Page, name: str, fit: psm.Fit) -> pd.DataFrame:
     known, new = summary["sd"].iloc[:-1].max(), summary["sd"].iloc[-1]
     detail = f"its sd is {new:.2f}, and a known group's at most {known:.2f}"
     page.ledger.finding(f"{name}: an unseen group is predicted, less surely", new > known, detail)
-    return tables.of_estimates(summary.drop(columns="group_effects", errors="ignore"))
+    return tables.of_estimates(summary)
