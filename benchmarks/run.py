@@ -16,7 +16,7 @@ from arviz_stats.base import array_stats
 
 from pystan_models.stan_backend.toolchain import ensure_toolchain
 
-from . import scale, verbs
+from . import programs, scale, verbs
 from .cases import CASES
 from .jobs import HERE, run_job
 
@@ -88,6 +88,7 @@ def main() -> int:
     parser.add_argument("--no-cold", action="store_true", help="skip the cold starts")
     parser.add_argument("--no-verbs", action="store_true", help="skip effects and LOO")
     parser.add_argument("--no-scale", action="store_true", help="skip the million rows")
+    parser.add_argument("--no-programs", action="store_true", help="skip hand-written programs")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
@@ -99,6 +100,8 @@ def main() -> int:
             is_met = report(pd.DataFrame(runs))
         if not options.no_verbs:
             is_met &= verbs.race(options.contenders, folder) & verbs.at_size(folder)
+        if not options.no_programs:
+            is_met &= programs.race()
         if not options.no_scale:
             is_met &= scale.million_rows(folder)
         for contender in [] if options.no_cold else options.contenders:

@@ -9,6 +9,8 @@ from typing import Any
 
 import pystan_models as psm
 
+from .arguments import one_of
+
 FAILED, BAD_DIAGNOSTICS, DISAGREED, INTERRUPTED = 1, 3, 4, 130
 
 _FIT_EXAMPLE = """example:
@@ -55,8 +57,10 @@ def _fit(options: dict[str, Any]) -> int:
 
 def _run(options: dict[str, Any]) -> int:
     program = psm.StanProgram(options.pop("program"), include_paths=options.pop("includes", ()))
-    data = [*options.pop("data", ()), _by_key("--set", options.pop("values", ()))]
-    return _printed(program.sample(data, **options))
+    values = _by_key("--set", options.pop("values", ()))
+    for name in values:  # or a slip of the pen would leave a file's value in force
+        one_of("--set's name", name, program.inputs or ["(none)"])
+    return _printed(program.sample([*options.pop("data", ()), values], **options))
 
 
 def _printed(fit: "psm.Fit | psm.ProgramFit") -> int:

@@ -1,7 +1,9 @@
 """Independent fits, one after another or on the user's executor."""
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
+from functools import partial
 
 from . import progress
 from .errors import ArgumentError
@@ -23,7 +25,17 @@ def each[Job, Result](
     count: int,
     executor: Executor | None,
     description: str,
-) -> Iterable[Result]:
+) -> Iterator[Result]:
     """In the order of the jobs. After an error or Ctrl-C, those that are queued are cancelled."""
-    results = map(work, jobs) if executor is None else executor.map(work, jobs)
-    return progress.bar(description, count, iterable=results)
+    if executor is None:
+        yield from progress.bar(description, count, iterable=map(work, jobs))
+        return
+    # Dask's `map` takes no iterator, and would look inside the arguments for tasks of its own.
+    futures = deque(executor.submit(partial(work, job)) for job in jobs)
+    try:
+        for _ in progress.bar(description, iterable=range(count)):
+            yield futures[0].result()
+            futures.popleft()
+    finally:
+        for future in futures:
+            future.cancel()

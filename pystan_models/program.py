@@ -57,6 +57,11 @@ class StanProgram:
         """With any includes written out."""
         return self._source.code
 
+    @property
+    def inputs(self) -> list[str]:
+        """The names of its data. As in Stan, any others that are given are ignored."""
+        return list(self._source.inputs)
+
     def sample(
         self,
         data: Any = None,

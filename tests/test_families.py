@@ -455,3 +455,12 @@ def test_case_15_a_positive_outcome_with_mean_1e9_and_sd_1(d, family):
     assert_same_distribution(1e9 * chains_of(fit, "x"), chains_of(expected, "x"))
     noise = chains_of(fit, "shape") ** -0.5 if family == "gamma" else chains_of(fit, "sigma")
     assert_same_distribution(1e9 * noise, chains_of(expected, "sigma"))
+
+
+@every_family
+@pytest.mark.filterwarnings("ignore::pystan_models.errors.DiagnosticsWarning")
+def test_case_16_every_bit_is_the_same_on_any_cores(family):
+    for size in (37, 100, 203):
+        model = psm.Model("y ~ x * h", simulated(family, size=size)[0], **options_for(family))
+        first, *others = (model.sample(seed=1, cores=n, draws=50).draws() for n in (1, 2, 3, 4))
+        assert all(first.equals(other) for other in others)

@@ -321,7 +321,8 @@ def test_an_outcome_that_is_constant_within_groups_is_refused():
 @pytest.mark.parametrize("terms", ["(x | g)", "(1 | g) + (1 | k)"])
 def test_case_16_one_seed_gives_one_set_of_effects(terms):
     model = model_of(f"y ~ x + {terms}")
-    pd.testing.assert_frame_equal(*(model.sample(seed=1, cores=n).draws() for n in (1, 2)))
+    first, *others = (model.sample(seed=1, cores=n).draws() for n in (1, 2, 3, 4))
+    assert all(first.equals(other) for other in others)
 
 
 def test_a_group_that_is_held_out_is_predicted_as_a_new_one():

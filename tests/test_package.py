@@ -1,4 +1,4 @@
-"""The wheel, and the code in the manual."""
+"""The wheel, the examples, and the code in the manual."""
 
 import os
 import re
@@ -38,6 +38,9 @@ def test_the_wheel_fits_wells_outside_the_checkout(tmp_path, toolchain):
     )
     assets, slope = output.splitlines()
     assert Path(assets).is_relative_to(tmp_path / "site")
+    command = [sys.executable, "-m", "pystan_models", "reproduce", "simpson", "--no-pymc"]
+    subprocess.run([*command, "--out", "pages"], cwd=tmp_path, env=environment, check=True)
+    assert "simpson_pooled" in (tmp_path / "pages" / "simpson.html").read_text()
     assert float(slope) == pytest.approx(0.38, abs=0.01)  # Gelman and Hill's estimate
 
 
@@ -49,3 +52,17 @@ def test_the_manuals_code_runs(page, tmp_path):
     )
     assert result.returncode == 0, result.stderr
     assert "Warning" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("many_data_sets", "Programs used: 1"),
+        ("range_of_priors", "0.111"),
+        ("cross_backend", "in the prior of b"),
+    ],
+)
+def test_the_examples_run(script, expected, tmp_path):
+    command = [sys.executable, ROOT / "examples" / f"{script}.py"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "") and expected in result.stdout

@@ -144,4 +144,7 @@ class Evaluator:
     def _compile(self, outputs: list[Any], calls: int = 0) -> Any:
         is_much = calls and calls * sum(self.observed.values()) > _WORTH_COMPILING
         mode, inputs = None if is_much else _UNCOMPILED, self.model.value_vars
-        return self.model.compile_fn(outputs, inputs=inputs, mode=mode, on_unused_input="ignore")
+        with pytensor.config.change_flags(**{} if is_much else {"cxx": ""}):  # nor inner graphs
+            return self.model.compile_fn(
+                outputs, inputs=inputs, mode=mode, on_unused_input="ignore"
+            )

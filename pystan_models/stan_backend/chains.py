@@ -33,6 +33,9 @@ class Schedule:
     draws: int
     cores: int
     seed: int
+    # Wide vector instructions round by where the heap puts a temporary, and that depends on what
+    # else its process does. A program with such temporaries needs the same process on any cores.
+    isolates_chains: bool = False
 
 
 def run_chains(
@@ -56,11 +59,12 @@ def sample_in(
 ) -> tuple[list[str], Floats]:
     """The columns' names, and columns x chains x draws, from a workspace's data.
 
-    Each core gets one process, which reads the data once and runs its chains in turn. A chain's
-    random numbers depend on the seed and its id alone.
+    Unless they are isolated, a core's chains share one process, which reads the data once. A
+    chain's random numbers depend on the seed and its id alone.
     """
     ids = np.arange(1, schedule.chains + 1)
-    shares = np.array_split(ids, min(schedule.cores, schedule.chains))
+    is_alone = schedule.isolates_chains
+    shares = np.array_split(ids, len(ids) if is_alone else min(schedule.cores, len(ids)))
     iterations = tuning.warmup + schedule.draws * tuning.thin
     reached: dict[tuple[int, str], int] = {}
     if tuning.inverse_metric is not None:
@@ -75,12 +79,12 @@ def sample_in(
                 bar.update(iteration - reached.get(chain, 0))
                 reached[chain] = iteration
 
-        refresh = 0 if bar.disable else iterations // 20 or 1
+        refresh = 0 if bar.disable and not is_alone else iterations // 20 or 1
         commands = [
             [str(executable), *_arguments(share, schedule, tuning, bool(starts), refresh)]
             for share in shares
         ]
-        run_commands(commands, cwd=folder, on_line=show)
+        run_commands(commands, at_once=schedule.cores, cwd=folder, on_line=show)
     names, tables = zip(*(read_output(folder / f"chain-{n}.csv") for n in ids), strict=True)
     if any(table.shape[1] != schedule.draws for table in tables):
         raise ValueError("its output was cut short")

@@ -75,7 +75,8 @@ def refusal_in(message: str, source: Source) -> DataError | None:
             f"{declared.replace(',', ' x ')}{source.located(place)}. Correct it, or its size."
         )
     if found := _WHILE_READING.search(message):
-        return DataError(f"The data do not suit the program: {source.located(found[1])}.")
+        said = re.sub(r"\.0{6}\b", "", found[1])
+        return DataError(f"The data do not suit the program: {source.located(said)}.")
     return None
 
 

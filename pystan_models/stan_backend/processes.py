@@ -21,11 +21,12 @@ class CommandFailedError(Exception):
 def run_commands(
     commands: Sequence[Sequence[str]],
     *,
+    at_once: int | None = None,
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     on_line: Callable[[int, str], object] = lambda place, line: None,
 ) -> None:
-    """Run the commands at once, passing each line that one prints to `on_line` with its place."""
+    """Side by side, passing each line that one prints to `on_line` with its place."""
     started: list[subprocess.Popen[str]] = []
     starting, stopping = threading.Lock(), threading.Event()
 
@@ -51,7 +52,7 @@ def run_commands(
         if process.returncode:
             raise CommandFailedError(process.returncode, "".join(last_lines))
 
-    with ThreadPoolExecutor(len(commands)) as pool:
+    with ThreadPoolExecutor(at_once or len(commands)) as pool:
         try:
             for finished in as_completed([pool.submit(run, n) for n in range(len(commands))]):
                 finished.result()

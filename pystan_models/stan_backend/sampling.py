@@ -1,7 +1,7 @@
 """Choosing how Stan explores a target: the preconditioned path, its fallback, or the plain path."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Request:
     target_accept: float | None
     fast: bool
 
-    def with_schedule(self, **changes: int) -> Self:
+    def with_schedule(self, **changes: Any) -> Self:
         return replace(self, schedule=replace(self.schedule, **changes))
 
 
@@ -90,7 +90,9 @@ class _Sampler:
     def run(
         self, path: str, tuning: Tuning, reason: str | None = None
     ) -> tuple[Draws, Diagnostics]:
-        target, schedule = self.density.target, self.request.schedule
+        target = self.density.target
+        reads_rows = not target.spec.is_normal or bool(target.spec.groupings)
+        schedule = replace(self.request.schedule, isolates_chains=self.request.fast and reads_rows)
         starts = [stan_point(target, point) for point in self._starts()]
         output = run_chains(self.executable, self.inputs.data, schedule, tuning, starts)
         run = Run(
