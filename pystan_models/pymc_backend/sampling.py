@@ -43,9 +43,12 @@ class Sampler:
             self._metric = QuadPotentialFull(np.atleast_2d(np.cov(flat.T)))
         else:
             self._metric = QuadPotentialDiag(flat.var(axis=0))
-        self._starts = list(hints[:CHAINS])
+        starts = list(hints[:CHAINS])
         if np.isfinite(evaluator.densities((), [evaluator.start])).all():
-            self._starts[::2] = [evaluator.start] * (CHAINS // 2)
+            starts[::2] = [evaluator.start] * (CHAINS // 2)
+        places = {rv.name: evaluator.places[rv.name] for rv in self._model.free_RVs}
+        natural = map(evaluator.values, starts)
+        self._starts = [{name: values[own] for name, own in places.items()} for values in natural]
 
     def priors(self, draws: int, seed: int) -> Sample:
         try:

@@ -72,7 +72,7 @@ class Translation:
         if prior.is_constant:
             return self._report(name, pt.constant(prior.centre, dtype="float64"))
         self.scalars[name] = np.array(name, dtype=object)
-        return _distributed(name, prior, np.array(prior.arguments, dtype=float), None)
+        return _distributed(name, prior, np.array(_arguments(prior), dtype=float), None)
 
     def _vector(self, variable: str, names: Sequence[str], *, is_reported: bool) -> Any:
         """One random variable for each kind of prior, put together in the order of `names`."""
