@@ -14,6 +14,7 @@ from .fit.display import MOST_ROWS_SHOWN, Page
 from .model import Model
 from .program import StanProgram
 from .spec.specification import Specification
+from .stan_backend.hand_written import Job
 from .stan_backend.sampling import Request
 from .validation import ranks
 from .validation.ranks import LEVEL, N_RANKED, Trial
@@ -30,7 +31,8 @@ _MOST_PLOTTED = 12
 class Calibration:
     """The rank of each true value among 99 draws of its posterior. Right fits make them uniform."""
 
-    def __init__(self, trials: list[Trial], seed: int) -> None:
+    def __init__(self, trials: list[Trial], seed: int, *, simulated: bool) -> None:
+        self._simulated = simulated  # whether the predictors are a look-alike too
         self._ranks = pd.DataFrame([trial.ranks for trial in trials]).rename_axis("simulation")
         self._symptoms, self.seed = [t.symptoms for t in trials if t.symptoms], seed
 
@@ -77,11 +79,12 @@ class Calibration:
             chosen = pd.Index(
                 [arguments.one_of("names", n, known) for n in arguments.names("names", names)]
             )
-        return plot_ranks(self._ranks[chosen], LEVEL / len(table), ax)
+        return plot_ranks(self._ranks[chosen], LEVEL / len(table), self._simulated, ax)
 
     def _page(self) -> Page:
         table = self.table
-        heading = f"Calibration over {len(self._ranks):,} simulations, seed {self.seed}: "
+        source = " of simulated predictors" * self._simulated
+        heading = f"Calibration over {len(self._ranks):,} simulations{source}, seed {self.seed}: "
         notes = ["Uniform ranks have a mean of 49.5, and 90% intervals then cover 0.90."]
         if uneven := table.index[~table["ok"]].tolist():
             notes.append(f"The ranks are not uniform for {listing(uneven, 8)}.")
@@ -131,16 +134,19 @@ def calibrate(
     if isinstance(model, Model) and data is None:
         spec, seed = row_by_row(model.spec), request.schedule.seed
         source = spec if generator is None else _generator(generator, spec)
+        simulated = spec.data.is_simulated
         work: Any = partial(ranks.of_model, spec, source, request)
         jobs: Iterable[Any] = ((seed, number) for number in range(count))
     elif isinstance(model, StanProgram) and generator is None:
-        work, jobs = _program_jobs(model, data, request, count)
+        job, outcome = _program_job(model, data, request)
+        simulated = job.data.is_simulated
+        work, jobs = partial(ranks.of_program, job, outcome), ranks.program_truths(job, count)
     else:
         raise ArgumentError(
             "calibrate takes a Model, perhaps with a generator, or a StanProgram with its data."
         )
     trials = parallel.each(work, jobs, count, executor, "Calibrating")
-    return Calibration(list(trials), request.schedule.seed)
+    return Calibration(list(trials), request.schedule.seed, simulated=simulated)
 
 
 def _generator(generator: Any, spec: Specification) -> Specification:
@@ -167,9 +173,7 @@ def _is_alike(one: Specification, other: Specification) -> bool:
     )
 
 
-def _program_jobs(
-    program: StanProgram, data: Any, request: Request, count: int
-) -> tuple[Any, Iterable[Any]]:
+def _program_job(program: StanProgram, data: Any, request: Request) -> tuple[Job, str]:
     source = program._source
     source.require_prior_switch()
     if "y_rep" not in source.generated or program._outcome is None:
@@ -177,5 +181,4 @@ def _program_jobs(
             f"To be calibrated, {source.name} must generate y_rep, and its outcome must be known, "
             "as in StanProgram(path, outcome='y')."
         )
-    job = program._job(data, request).with_values(prior_only=0)
-    return partial(ranks.of_program, job, program._outcome), ranks.program_truths(job, count)
+    return program._job(data, request).with_values(prior_only=0), program._outcome

@@ -8,6 +8,7 @@ from importlib import metadata
 from typing import Literal, NamedTuple
 
 from . import settings
+from .pymc_backend import INSTALL
 from .stan_backend.toolchain import candidates, find_toolchain, managed_prefix
 
 _SPACE_FOR_TOOLCHAIN = 1.5e9
@@ -24,7 +25,7 @@ def examine() -> list[Finding]:
     python = Finding("ok", "Python", f"{platform.python_version()} on {platform.platform()}")
     packages = list(_packages())
     data = list(_data_sets()) if all(found.status != "missing" for found in packages) else []
-    return [python, *packages, _cache(), *_toolchain(), *data]
+    return [python, *packages, _cache(), *_toolchain(), _pymc(), *data]
 
 
 def _version(package: str) -> str | None:
@@ -42,6 +43,12 @@ def _packages() -> Iterator[Finding]:
     else:
         shown = ("pystan-models", "cmdstanpy", "arviz")
         yield Finding("ok", "Packages", ", ".join(f"{name} {_version(name)}" for name in shown))
+
+
+def _pymc() -> Finding:
+    if version := _version("pymc"):
+        return Finding("ok", "PyMC", version)
+    return Finding("note", "PyMC", f"not installed, and only cross-checks need it; run: {INSTALL}")
 
 
 def _cache() -> Finding:

@@ -42,12 +42,12 @@ def plot_gaps(table: pd.DataFrame, other: str, verdict: str, ax: Any) -> Figure:
     ax.set_yticks(places, names)
     reach = 1.1 * max(limit, min(edge, scores.abs().to_numpy().max()))
     ax.set(xlim=(-reach, reach), ylim=(len(scores) - 0.5, -0.5))
-    surface.label(0, x=f"the fit less {other}, in Monte Carlo errors", title=verdict)
+    surface.label(0, x="gap, in Monte Carlo errors", title=f"The fit less {other}: {verdict}")
     legend.append((Patch(**_BAND), "within chance"))
     return surface.finish(legend, simulated=table.attrs["simulated"], note=note)
 
 
-def plot_ranks(ranks: pd.DataFrame, level: float, ax: Any) -> Figure:
+def plot_ranks(ranks: pd.DataFrame, level: float, simulated: bool, ax: Any) -> Figure:
     """The band is the test's own: a curve leaves it just if its quantity fails."""
     size = None if ranks.shape[1] == 1 else (2.4, 1.9)
     surface = canvas(ax, ranks.shape[1], size=size, sharex=True, sharey=True)
@@ -64,4 +64,4 @@ def plot_ranks(ranks: pd.DataFrame, level: float, ax: Any) -> Figure:
         (Line2D([], [], color=PALETTE[0]), f"ranks of {n:,} true values"),
         (Patch(**_BAND), "within chance"),
     ]
-    return surface.finish(legend, simulated=False)
+    return surface.finish(legend, simulated=simulated)

@@ -4,9 +4,9 @@ from importlib.util import find_spec
 
 from ..errors import MissingPackageError
 
+INSTALL = "pip install 'pymc>=6' 'numba>=0.64'"
+
 
 def require_pymc() -> None:
     if find_spec("pymc") is None:
-        raise MissingPackageError(
-            "This needs PyMC, which is not installed. Run: pip install 'pymc>=6' 'numba>=0.64'"
-        )
+        raise MissingPackageError(f"This needs PyMC, which is not installed. Run: {INSTALL}")
