@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from arviz_stats.base.array import array_stats
+from scipy.stats import norm
 
 from .published import Moments
 
@@ -51,7 +52,7 @@ class Ledger:
         self, what: str, draws: pd.Series, ends: tuple[float, float], rounding: float
     ) -> None:
         for side, share, end in zip(("lower", "upper"), TAILS, ends, strict=True):
-            allowed = LIMIT * _error(draws, "quantile", prob=share) + rounding
+            allowed = LIMIT * _quantile_error(draws, share) + rounding
             self.number(f"{what}, {side} end", float(draws.quantile(share)), end, allowed)
 
     def moments(
@@ -67,6 +68,15 @@ class Ledger:
                 self.number(f"{what}: {moment} of {name}", found, value, allowed)
 
 
-def _error(draws: pd.Series, method: str, **options: float) -> float:
-    chains = draws.to_numpy(dtype=float).reshape(CHAINS, -1)
-    return float(array_stats.mcse(chains, method=method, **options))
+def _chains(draws: pd.Series) -> np.ndarray:
+    return draws.to_numpy(dtype=float).reshape(CHAINS, -1)
+
+
+def _error(draws: pd.Series, moment: str) -> float:
+    return float(array_stats.mcse(_chains(draws), method=moment))
+
+
+def _quantile_error(draws: pd.Series, share: float) -> float:
+    """For nearly normal draws. ArviZ's general one is so noisy that it would raise false alarms."""
+    ess = array_stats.ess(_chains(draws), method="quantile", prob=share)
+    return float(draws.std() * np.sqrt(share * (1 - share) / ess) / norm.pdf(norm.ppf(share)))
