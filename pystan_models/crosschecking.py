@@ -20,6 +20,7 @@ from .result import Fit
 from .validation import moments, sides
 from .validation.comparison import Comparison, Results
 from .validation.stan_sides import StanSide, of_model, of_program
+from .validation.with_stan import against_fit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -142,7 +143,7 @@ def _comparison(
     if isinstance(against, BaseFit):
         if against.run.prior_only != prior_only:
             raise ArgumentError("One fit is of the priors alone, and the other is not.")
-        return Comparison(ours, _side_of(against, "against", "the other fit"), names, rng)
+        return against_fit(ours, _side_of(against, "against", "the other fit"), names, rng)
     if _is_instance(against, "pymc", "Model"):
         from .validation.with_pymc import against_model
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from . import arguments
-from .arrays import Floats, Places
+from .arrays import Floats
 from .base_fit import BaseFit, Names
 from .criteria import pointwise
 from .criteria.scores import Outcomes, require_posterior
@@ -177,12 +177,11 @@ class ProgramFit(BaseFit):
     def _kfold(self, executor: Executor | None) -> NoReturn:
         raise NeedsFormulaError("K-fold")
 
-    def _densities(self, places: Places | slice, *, prior_only: bool) -> Floats:
-        return densities_at(self._job, self._output, places, prior_only=prior_only)
-
     def _log_prior_and_likelihood(self) -> tuple[Floats, Floats]:
         self._job.source.require_prior_switch()
-        prior, both = (self._densities(slice(None), prior_only=only) for only in (True, False))
+        points = self._draws.flat[:, sorted(self._output.sampled.values())]
+        at = partial(densities_at, self._job, self._output, points)
+        prior, both = at(prior_only=True), at(prior_only=False)
         return prior, both - prior
 
     def _priors_alone(self) -> "ProgramFit":

@@ -176,13 +176,18 @@ def test_a_binary_programs_check_is_the_formulas():
     ours, theirs = (one.plot_predictive().axes[0].lines[-1].get_xdata() for one in (fit, other))
     np.testing.assert_allclose(ours, theirs, atol=0.01)
     names = {"a": "Intercept", "b[1]": "dist100", "b[2]": "arsenic", "b[3]": "educ4"}
-    assert psm.crosscheck(fit, other, names=names).passed
+    assert set(psm.crosscheck(fit, other, names=names).parts.values()) == {"passed"}
+    wider = model.with_priors({"arsenic": "normal(0, 5)"}).sample(seed=1)
+    assert "in the prior of b[2]" in psm.crosscheck(fit, wider, names=names).reasons[0]
+    back = {theirs: ours for ours, theirs in names.items()}
+    assert "in the prior of arsenic" in psm.crosscheck(wider, fit, names=back).reasons[0]
     assert psm.compare({"program": fit, "formula": other})["diff"].abs().max() < 0.5
 
 
 def test_one_seed_gives_one_fit_from_any_source_on_any_cores(program, rows, fit, tmp_path):
     rows.to_csv(tmp_path / "rows.csv")
     values = {"N": 30, **rows.astype(float).to_dict("list"), **SETTINGS}
+    assert "simulated" in repr(program.sample([values, {"simulated": 1}], seed=1))
     values["prior"] = {"1": 0, "2": 10}
     (tmp_path / "all.json").write_text(json.dumps(values), encoding="utf-16")
     for data in ([pl.from_pandas(rows), SETTINGS], tmp_path / "all.json"):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -24,13 +24,6 @@ _WORTH_COMPILING = 300_000  # rows x calls
 MOST_SOLVED_FOR = 200
 
 type Point = dict[str, Any]  # PyMC's unconstrained values, by its names for them
-
-
-class Densities(NamedTuple):
-    """At each point."""
-
-    prior: Floats
-    likelihood: Floats
 
 
 class Unreachable(Exception):
@@ -113,14 +106,17 @@ class Evaluator:
             jacobians.append(np.linalg.slogdet(found.jac)[1])
         return np.array(jacobians)
 
-    def densities(self, given: Sequence[str], *each: Sequence[Point]) -> list[Densities]:
-        """For each set of points: in the `given` variables, and the others' unconstrained forms."""
+    def densities(self, given: Sequence[str], *each: Sequence[Point]) -> list[Floats]:
+        """For each set of points, a row of log priors and one of log-likelihoods.
+
+        They are densities of the `given` variables, and of the others' unconstrained forms.
+        """
         model = self.model
         priors = [model.logp([rv], jacobian=rv.name not in given) for rv in model.free_RVs]
         others = [*model.observed_RVs, *model.potentials]
         outputs = [sum(priors), model.logp(others) if others else pt.zeros(())]
         both = self._compile(outputs, calls=sum(map(len, each)))
-        return [Densities(*np.array(list(map(both, points)), dtype=float).T) for points in each]
+        return [np.array(list(map(both, points)), dtype=float).T for points in each]
 
     @cached_property
     def observed(self) -> dict[str, int]:

@@ -44,10 +44,11 @@ def checked_data(source: Source, data: Any, *, prior_only: bool) -> ProgramData:
         given["prior_only"] = 1
     if missing := [name for name in source.inputs if name not in given]:
         raise _missing(source, missing, given.keys() - source.inputs.keys() - {"prior_only"})
+    is_simulated = "simulated" not in source.inputs and np.array_equal(given.get("simulated", 0), 1)
     checked = ProgramData(
         {name: _checked(source, name, it, given[name]) for name, it in source.inputs.items()},
         {name: value.index for name, value in given.items() if isinstance(value, pd.Series)},
-        any(getattr(value, "attrs", {}).get("simulated") for value in given.values()),
+        is_simulated or any(getattr(v, "attrs", {}).get("simulated") for v in given.values()),
     )
     if np.any(given["prior_only"]):
         source.require_prior_switch()

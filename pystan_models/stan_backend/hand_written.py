@@ -100,9 +100,9 @@ def draw(job: Job) -> Output:
         return run("adapted" if reason else "plain", Tuning(), job.starts, reason)
 
 
-def densities_at(job: Job, output: Output, places: Places | slice, *, prior_only: bool) -> Floats:
-    """The log density of some of the draws, on the parameters' own scale and up to a constant."""
-    points = output.draws.flat[places][:, list(output.sampled.values())]
+def densities_at(job: Job, output: Output, points: Floats, *, prior_only: bool) -> Floats:
+    """On the parameters' own scale, up to a constant. Their columns are in the draws' order."""
+    points = points[:, np.argsort(np.argsort(list(output.sampled.values())))]
     source, values = job.source, job.data.values | {"prior_only": int(prior_only)}
     with _explained(source):
         return log_densities(_executable(source), values, list(output.sampled), points)

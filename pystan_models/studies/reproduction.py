@@ -131,5 +131,5 @@ def _why_no_pymc(*, is_wanted: bool) -> str | None:
     if not is_wanted:
         return "They were switched off."
     if find_spec("pymc") is None:
-        return "PyMC is not installed; `pip install 'pystan-models[pymc]'` adds it."
+        return "PyMC is not installed. `pystan-models doctor` says how to get it."
     return None

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..arrays import Places
 from ..errors import ArgumentError, choices, listing
 from ..posterior.convergence import MAX_R_HAT
-from . import moments, sides
+from . import densities, moments, sides
 from .findings import Finding
 from .names import matched
 from .sides import ENOUGH_ESS, Gathered, Side
@@ -33,11 +32,8 @@ class Comparison:
         self.ours, self.theirs, self.rng = ours, theirs, rng
         given = {name: partner for name, partner in names.items() if name != "log_lik"}
         self.pairs = matched(ours.names, ours.aliases, theirs.names, given)
-        self.findings = {"density": Finding("skipped", "No densities were compared, only draws.")}
+        self.findings = {"density": densities.skipped("a saved result has none")}
         self.observed = self._observed(names.get("log_lik"))
-
-    def some_draws(self, count: int) -> Places:
-        return self.rng.permutation(len(self.ours.draws.flat))[:count]
 
     def finish(self, most_draws: int) -> Results:
         findings, table = self.findings, pd.DataFrame(columns=list(moments.COLUMNS), dtype=float)

@@ -13,6 +13,7 @@ from ..stan_backend.evaluation import log_densities
 from ..stan_backend.executables import executable_for
 from ..stan_backend.program import point_columns, stan_inputs
 from ..stan_backend.toolchain import ensure_toolchain
+from .densities import Densities
 
 if TYPE_CHECKING:
     from ..pymc_backend.translation import Translation
@@ -51,14 +52,21 @@ class ModelPoints:
             target, self._points[None], {}, draws.run, effects if spec.groupings else None
         )
 
-    def stan(self, prior_only: bool) -> Floats:
-        """Of the program that was sampled, unless that has other parameters than the plain one."""
+    def stan(self, log_jacobian: Floats) -> Densities:
+        """In other variables, given the Jacobian of the map to them.
+
+        They are the sampled program's, unless that has other parameters than the plain one.
+        """
         fast = self._run.path != "plain" and not self._spec.groupings
         code, data = stan_inputs(self._target, fast=fast, emit_b=False, emit_rows=False)
         points = np.hstack([self._points, *(z.reshape(len(z), -1) for z in self._noise)])
         executable = executable_for(code, ensure_toolchain(), tuned=fast)
         columns = point_columns(self._target, points.shape[1])
-        return log_densities(executable, data | {"prior_only": int(prior_only)}, columns, points)
+        whole, prior = (
+            log_densities(executable, data | {"prior_only": only}, columns, points) - log_jacobian
+            for only in (int(self._run.prior_only), 1)
+        )
+        return Densities(whole, prior)
 
     def log_jacobian_to_reported(self) -> Floats:
         """Up to a constant. The coefficients' map is linear, and so adds nothing."""

@@ -16,14 +16,14 @@ from ..posterior.draws import Draws
 from ..spec.layout import layout_of
 from ..spec.specification import Specification
 from ..stan_backend import hand_written
+from .densities import Densities
 from .points import ModelPoints
 from .sides import Batch, Side
 
 
 class Points(NamedTuple):
     values: Floats  # points x the fit's columns
-    # Of the `coordinates`, with the likelihood left out or not. None if that cannot be had.
-    density: Callable[[bool], Floats | None]
+    densities: Callable[[], Densities]  # of the `coordinates`
 
 
 @dataclass(kw_only=True)
@@ -34,6 +34,10 @@ class StanSide(Side):
     row_labels: pd.Index
     coordinates: list[int]  # the columns that its density is a density of
     points_at: Callable[[Places], Points]
+    densities_of: Callable[[Floats], Densities] | None = None  # any points x coordinates
+
+    def some_draws(self, count: int, rng: np.random.Generator) -> Places:
+        return rng.permutation(len(self.draws.flat))[:count]
 
 
 def of_model(label: str, spec: Specification, draws: Draws, diagnostics: Diagnostics) -> StanSide:
@@ -48,8 +52,7 @@ def of_model(label: str, spec: Specification, draws: Draws, diagnostics: Diagnos
 
     def points_at(places: Places) -> Points:
         points = ModelPoints(spec, draws, places)
-        jacobian = points.log_jacobian_to_reported()
-        return Points(points.draws.flat, lambda prior_only: points.stan(prior_only) - jacobian)
+        return Points(points.draws.flat, lambda: points.stan(points.log_jacobian_to_reported()))
 
     return StanSide(
         label,
@@ -81,10 +84,16 @@ def of_program(
     def log_lik(_: str, rows: Places, places: Places) -> Floats:
         return output.per_row["log_lik"].values.reshape(-1, len(draws.flat))[np.ix_(rows, places)]
 
-    def density(places: Places, prior_only: bool) -> Floats | None:
-        if prior_only and not job.source.has_prior_switch:
-            return None
-        return hand_written.densities_at(job, output, places, prior_only=prior_only)
+    coordinates = sorted(output.sampled.values())
+
+    def densities_of(values: Floats) -> Densities:
+        at = partial(hand_written.densities_at, job, output, values)
+        prior = at(prior_only=True) if job.source.has_prior_switch else None
+        return Densities(at(prior_only=draws.run.prior_only), prior)
+
+    def points_at(places: Places) -> Points:
+        values = draws.flat[places]
+        return Points(values, partial(densities_of, values[:, coordinates]))
 
     return StanSide(
         label,
@@ -97,6 +106,7 @@ def of_program(
         diagnostics=output.diagnostics,
         aliases=list(draws.names),
         row_labels=row_labels,
-        coordinates=sorted(output.sampled.values()),
-        points_at=lambda places: Points(draws.flat[places], partial(density, places)),
+        coordinates=coordinates,
+        points_at=points_at,
+        densities_of=densities_of,
     )

@@ -1,24 +1,32 @@
 """The steps of a cross-check that need the other side's model."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Places
+from ..errors import listing
 from ..pymc_backend.evaluation import Evaluator, Point, Unreachable
 from ..pymc_backend.sampling import Sampler
 from ..pymc_backend.translation import Translation
 from ..spec.specification import Specification
 from . import densities, moments
 from .comparison import Comparison
-from .densities import N_POINTS, Placed
-from .findings import Finding
+from .densities import N_POINTS, Densities
 from .points import ModelPoints
 from .sides import Batch, Side
 from .stan_sides import Points, StanSide
 
 _HINTS = 2_000  # draws whose covariance is PyMC's metric
+_OF_NUMERICAL_JACOBIANS = 1e-6
+
+
+class Placed(NamedTuple):
+    points: list[Point]
+    given: list[str]  # the free variables that were set, where the rest were solved for
+    log_jacobian: Floats  # from the rest to the columns that they were solved to give
 
 
 def against_translation(
@@ -28,14 +36,18 @@ def against_translation(
     translation = Translation(spec, prior_only=ours.draws.run.prior_only)
     check = _ModelComparison(ours, translation.model, names, rng)
 
-    def placed(points: ModelPoints) -> Placed:
+    def placed(places: Places) -> tuple[Points, Placed]:
+        points = ModelPoints(spec, ours.draws, places)
         given, jacobian = points.free_values(translation)
-        return Placed(check.evaluator.unconstrained(given, len(jacobian)), list(given), -jacobian)
+        theirs = check.evaluator.unconstrained(given, len(places))
+        return (
+            Points(points.draws.flat, lambda: points.stan(jacobian)),
+            Placed(theirs, list(given), np.zeros(len(places))),
+        )
 
-    places = check.some_draws(N_POINTS)
-    points = ModelPoints(spec, ours.draws, places)
-    if check.agree_at(places, Points(points.draws.flat, points.stan), placed(points)):
-        check.hints = lambda: placed(ModelPoints(spec, ours.draws, check.some_draws(_HINTS))).points
+    places = ours.some_draws(N_POINTS, rng)
+    if check.agree_at(places, *placed(places)):
+        check.hints = lambda: placed(ours.some_draws(_HINTS, rng))[1].points
     return check
 
 
@@ -43,20 +55,34 @@ def against_model(
     ours: StanSide, model: Any, names: Mapping[str, str], rng: np.random.Generator
 ) -> Comparison:
     check = _ModelComparison(ours, model, names, rng)
-
-    def placed(values: Floats) -> Placed:
-        return densities.place(check.evaluator, ours, values, check.pairs)
-
-    places = check.some_draws(N_POINTS)
+    place = partial(_place, check.evaluator, ours, check.pairs)
+    places = ours.some_draws(N_POINTS, rng)
     points = ours.points_at(places)
     try:
-        theirs = placed(points.values)
+        theirs = place(points.values)
     except Unreachable as reason:
-        check.findings["density"] = Finding("skipped", f"No densities were compared: {reason}.")
+        check.findings["density"] = densities.skipped(reason)
         return check
     if check.agree_at(places, points, theirs) and len(theirs.given) == len(model.free_RVs):
-        check.hints = lambda: placed(ours.draws.flat[check.some_draws(_HINTS)]).points
+        check.hints = lambda: place(ours.draws.flat[ours.some_draws(_HINTS, rng)]).points
     return check
+
+
+def _place(
+    evaluator: Evaluator, ours: StanSide, pairs: Mapping[int, int], values: Floats
+) -> Placed:
+    """PyMC's points with these values of the columns that Stan's density is a density of."""
+    moving = [column for column in ours.coordinates if np.ptp(values[:, column]) > 0]
+    if lacking := [ours.names[column] for column in moving if column not in pairs]:
+        raise Unreachable(f"PyMC's model has nothing to match {listing(lacking, 3)}")
+    if not moving or len({pairs[column] for column in moving}) < len(moving):
+        raise Unreachable("the fit's parameters do not each move on their own")
+    known = {pairs[column]: values[:, column] for column in ours.coordinates if column in pairs}
+    given = evaluator.covered_by(known)
+    covered = {column for name in given for column in evaluator.places[name].flat}
+    wanted = {pairs[c]: values[:, c] for c in moving if pairs[c] not in covered}
+    points = evaluator.unconstrained(given, len(values))
+    return Placed(points, list(given), evaluator.solve(points, list(given), wanted))
 
 
 class _ModelComparison(Comparison):
@@ -72,9 +98,17 @@ class _ModelComparison(Comparison):
     def agree_at(self, places: Places, points: Points, placed: Placed) -> bool:
         """Compare the densities, and each row's log-likelihood."""
         columns = {self.ours.names[n]: points.values[:, n] for n in self.ours.coordinates}
-        found = self.findings["density"] = densities.compare(
-            self.evaluator, placed, points.density, columns, prior_only=self._prior_only
+        moved = [{k: densities.nudged(v) for k, v in point.items()} for point in placed.points]
+        theirs, rounded = (
+            Densities(
+                prior - placed.log_jacobian + (0 if self._prior_only else likelihood),
+                prior - placed.log_jacobian,
+            )
+            for prior, likelihood in self.evaluator.densities(placed.given, placed.points, moved)
         )
+        slack = _OF_NUMERICAL_JACOBIANS * bool(placed.log_jacobian.any())
+        found = densities.compare(points.densities(), theirs, rounded, columns, slack)
+        self.findings["density"] = found
         if self.observed is not None and self.ours.log_lik is not None:
             rows = np.arange(len(self.ours.row_labels))
             self.findings["rows"] = moments.of_rows_at_points(
