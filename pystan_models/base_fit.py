@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
 from . import arguments
@@ -52,7 +53,10 @@ class BaseFit(ABC):
         `groups` adds each level's effects, where a formula has group terms.
         """
         shown = slice(None if groups else self._n_parameters)
-        columns = describe_draws(self._draws.flat[:, shown], prob, interval)
+        values = self._draws.flat[:, shown]
+        is_finite = np.isfinite(values).all(axis=0)  # a generated quantity may not be
+        described = describe_draws(np.where(is_finite, values, 0), prob, interval)
+        columns = {name: np.where(is_finite, own, np.nan) for name, own in described.items()}
         mixing = zip(
             ("ess_bulk", "ess_tail", "r_hat"), self._diagnostics.by_parameter[:, shown], strict=True
         )

@@ -181,4 +181,4 @@ def _program_job(program: StanProgram, data: Any, request: Request) -> tuple[Job
             f"To be calibrated, {source.name} must generate y_rep, and its outcome must be known, "
             "as in StanProgram(path, outcome='y')."
         )
-    return program._job(data, request).with_values(prior_only=0), program._outcome
+    return program._job(data, request, prior_only=False), program._outcome

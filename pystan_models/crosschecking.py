@@ -99,7 +99,7 @@ def crosscheck(
     fit: BaseFit,
     against: Any = None,
     *,
-    names: Mapping[str, str] | None = None,
+    names: Mapping[str, str | None] | None = None,
     max_draws: int = 10_000,
     seed: int | None = None,
 ) -> Crosscheck:
@@ -110,7 +110,7 @@ def crosscheck(
         against: a `pymc.Model`, a result as a DataTree or a netCDF file, or another fit. By
             default it is `fit.model.to_pymc()`.
         names: the other side's name for an element or a whole variable of the fit's, where they
-            differ. "log_lik" picks one of several observed variables.
+            differ, or None to leave it out. "log_lik" picks one of several observed variables.
         max_draws: how long a chain may be made, on the way to an ESS of 1,500. With 0, only the
             densities are compared.
         seed: of the points and of any new draws; by default the fit's.
@@ -127,7 +127,7 @@ def crosscheck(
 
 
 def _comparison(
-    fit: BaseFit, ours: StanSide, against: Any, names: dict[str, str], rng: np.random.Generator
+    fit: BaseFit, ours: StanSide, against: Any, names: dict[str, Any], rng: np.random.Generator
 ) -> Comparison:
     prior_only = fit.run.prior_only
     if against is None:
@@ -152,7 +152,7 @@ def _comparison(
         return Comparison(ours, sides.saved(against, prior_only=prior_only), names, rng)
     raise ArgumentError(
         "against must be a pymc.Model, a DataTree, the path of a netCDF file or a fit, not "
-        f"{type(against).__module__}.{type(against).__name__}."
+        f"{type(against).__module__}.{type(against).__name__}. Bambi's is its .backend.model."
     )
 
 

@@ -66,7 +66,7 @@ class StanProgram:
         self,
         data: Any = None,
         *,
-        prior_only: bool = False,
+        prior_only: bool | None = None,
         coords: Mapping[str, Any] | None = None,
         dims: Mapping[str, str | Sequence[str]] | None = None,
         inits: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
@@ -83,7 +83,7 @@ class StanProgram:
         Args:
             data: a dict, a JSON file, a frame or CSV file (which gives its columns, and its
                 length as `N`), or a list of those, in which the later ones win.
-            prior_only: set the program's `prior_only` to 1.
+            prior_only: sets the program's `prior_only`, which otherwise is the data's, or 0.
             coords: each dimension's labels, such as {"continent": ["Africa", "other"]}.
             dims: each variable's dimensions, such as {"a": ["continent"]}.
             inits: where to start some parameters, for all the chains or as a list for each.
@@ -101,14 +101,14 @@ class StanProgram:
             fast=fast,
         )
         job = replace(
-            self._job(data, request, prior_only=bool(prior_only)),
+            self._job(data, request, prior_only=prior_only),
             coords=arguments.mapping("coords", coords, "{'group': ['one', 'two']}"),
             dims=arguments.mapping("dims", dims, "{'a': ['group']}"),
             starts=checked_starts(self._source, inits, request.schedule.chains),
         )
         return ProgramFit(self, job, draw(job))._announced()
 
-    def _job(self, data: Any, request: Request, *, prior_only: bool = False) -> Job:
+    def _job(self, data: Any, request: Request, *, prior_only: bool | None) -> Job:
         checked = checked_data(self._source, data, prior_only=prior_only)
         return Job(self._source, checked, request, coords={}, dims={}, starts=None)
 

@@ -1,5 +1,7 @@
 """The result of running a hand-written program."""
 
+import re
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -15,6 +17,7 @@ from .criteria import pointwise
 from .criteria.scores import Outcomes, require_posterior
 from .criterion import Criterion, announced
 from .errors import ArgumentError, ProgramError, choices
+from .estimates import Estimates
 from .fit.quantities import Origin, Quantities, columns_named
 from .result import Fit
 from .spec.layout import element_names
@@ -26,6 +29,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from .program import StanProgram
+
+_ELEMENT = re.compile(r"(`[^`]*`)|\b\w+\[[^\[\]`]*\]")
+
+
+def _quoted(found: re.Match[str]) -> str:
+    return found[1] or f"`{found[0]}`"
 
 
 class NeedsFormulaError(ArgumentError, AttributeError):
@@ -47,8 +56,15 @@ class ProgramFit(BaseFit):
     def program(self) -> "StanProgram":
         return self._program
 
-    def loo(self, *, r_eff: float | None = None) -> Criterion:
+    def hypothesis(self, statement: str | Sequence[str]) -> Estimates:
+        """Arithmetic on parameters, or an inequality such as "b[1] > b[2]"."""
+        texts = statement if isinstance(statement, list | tuple) else [statement]
+        return super().hypothesis([_ELEMENT.sub(_quoted, str(text)) for text in texts])
+
+    def loo(self, *, refit: bool = False, r_eff: float | None = None) -> Criterion:
         """Leave-one-out cross-validation from `log_lik`, by Pareto-smoothed importance sampling."""
+        if refit:
+            raise NeedsFormulaError("Refitting")
         return announced(self._score("loo", r_eff))
 
     def plot_predictive(
@@ -159,7 +175,7 @@ class ProgramFit(BaseFit):
         if is_discrete is None:
             is_discrete = observed is not None and observed.dtype.kind == "i"
         return Outcomes(
-            name=self._program._outcome or name,
+            name=name if observed is None else str(self._program._outcome),
             values=None if observed is None else observed.ravel().astype(float),
             weights=np.ones(len(labels)),
             trials=None,
@@ -167,6 +183,7 @@ class ProgramFit(BaseFit):
             is_binary=is_discrete and observed is not None and set(observed.flat) <= {0, 1},
             predictors=pd.DataFrame(index=labels),
             simulated=self._job.data.is_simulated,
+            can_refit=False,
         )
 
     def _rows(self) -> tuple[Outcomes, pointwise.ByRow]:

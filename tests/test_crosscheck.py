@@ -315,7 +315,9 @@ def test_no_parameter_in_common_never_passes(known_sigma):
     fit = known_sigma.sample(seed=1)
     check = psm.crosscheck(fit, exact)
     assert check.verdict == "inconclusive" and "No parameter is in common" in check.reasons[0]
-    assert "Nothing matched 'x'" in repr(assert_passes(fit, exact, names={"Intercept": "a"}))
+    check = psm.crosscheck(fit, exact, names={"Intercept": "a"})
+    assert check.verdict == "inconclusive" and "Nothing matched 'x'" in check.reasons[0]
+    assert_passes(fit, exact, names={"Intercept": "a", "x": None})
     assert not psm.crosscheck(fit, exact, names={"Intercept": "b", "x": "a"}).passed
 
 
@@ -326,6 +328,13 @@ def test_a_users_model_in_another_form(line):
     assert psm.crosscheck(line, other, names=names, max_draws=0).verdict == "failed"
     check = psm.crosscheck(line, other, names={"x": "b"}, max_draws=0)
     assert check.parts["density"] == "skipped" and "nothing to match 'Intercept'" in repr(check)
+
+
+def test_a_model_with_a_further_parameter_never_passes(line):
+    with by_hand(line.model.data) as model:
+        pm.Gamma("nu", 2, 0.1)
+    check = psm.crosscheck(line, model, names={"Intercept": "a", "x": "b"}, max_draws=0)
+    assert check.parts["density"] == "inconclusive" and "in 'nu'" in check.reasons[0]
 
 
 def test_a_users_centred_groups_and_lkj_cholesky_cov():
@@ -356,14 +365,14 @@ def test_a_users_centred_groups_and_lkj_cholesky_cov():
     ],
 )
 def test_names_are_matched_by_label_and_otherwise_by_order(ours, theirs, names, expected):
-    assert matched(ours, ours, theirs, names) == expected
+    assert matched(ours, ours, theirs, names)[0] == expected
 
 
 @given(st.lists(st.text("abT .:,", min_size=1), min_size=1, max_size=6, unique=True), st.randoms())
 def test_labels_find_their_own_in_any_order(labels, random):
     ours = [f"g[{label}]" for label in labels]
     theirs = random.sample(ours, len(ours))
-    pairs = matched(ours, ours, theirs, {})
+    pairs, _ = matched(ours, ours, theirs, {})
     assert [theirs[pairs[place]] for place in range(len(ours))] == ours
 
 

@@ -104,7 +104,7 @@ def test_elements_keep_their_places_and_labels(fit):
     np.testing.assert_allclose(draws["grid[2,2]"], 2 * draws["a[drug]"])
     np.testing.assert_allclose(draws["z.imag"], draws["a[drug]"])
     assert list(fit.summary().index) == list(draws) and "two arms.stan" in repr(fit)
-    found = fit.hypothesis("`a[drug]` > `a[placebo]`").summary()["probability"].item()
+    found = fit.hypothesis("a[drug] > `a[placebo]`").summary()["probability"].item()
     assert found == draws["is_higher"].mean()
     posterior = fit.idata.posterior
     assert np.array_equal(posterior["a"].sel(arm="drug").values.ravel(), draws["a[drug]"])
@@ -149,6 +149,9 @@ def test_priors_alone_however_they_are_asked_for(program, rows):
     assert_moments(chains_of(asked, "a[1]"), 0, 10)
     in_data = program.sample([rows, SETTINGS, {"prior_only": 1}], seed=1)
     assert in_data.run.prior_only and in_data.draws().equals(asked.draws())
+    assert not program.sample(
+        [rows, SETTINGS, {"prior_only": 1}], prior_only=False, seed=1
+    ).run.prior_only
     groups = {"prior", "sample_stats_prior", "prior_predictive", "observed_data"}
     assert set(asked.to_arviz().children) == groups
     with pytest.raises(psm.ArgumentError, match="needs a posterior"):
@@ -268,6 +271,8 @@ def test_other_mistakes_name_their_cause(program, rows, fit, tmp_path):
         (data, {"dims": {"a": "arm"}, "coords": {"arm": "xyz"}}, "a list of labels"),
         (data, {"dims": {"a": "arm"}, "coords": {"arm": list("xyz")}}, "has 3 labels"),
         (data, {"dims": {"a": "arm"}, "coords": {"arm": list("xx")}}, "repeat"),
+        ([*data, {"arm": rows.arm[::-1]}], {}, "same labels in different orders"),
+        (data, {"coords": {"obs": rows.index[::-1]}}, "same labels in different orders"),
         (data, {"inits": {"b": 1}}, "not a parameter"),
         (data, {"draws": 10**7}, "more than the limit"),
         ([*data, {"twist": 1}], {}, "no such twist .*two arms.stan.*reject"),
@@ -276,7 +281,11 @@ def test_other_mistakes_name_their_cause(program, rows, fit, tmp_path):
             program.sample(given, **options)
     with pytest.raises(psm.ProgramError, match="log_lik is not finite.*element 1"):
         program.sample([*data, {"twist": 3}], seed=1).loo()
-    for needs_a_formula in (lambda: fit.slopes("x"), lambda: psm.compare([fit], ic="kfold")):
+    for needs_a_formula in (
+        lambda: fit.slopes("x"),
+        lambda: fit.loo(refit=True),
+        lambda: psm.compare([fit], ic="kfold"),
+    ):
         with pytest.raises(psm.ArgumentError, match="needs a formula"):
             needs_a_formula()
 
@@ -313,6 +322,7 @@ def test_a_simulation_has_no_parameters_and_a_score_of_unknown_data_is_not_compa
     (tmp_path / "p.stan").write_text(
         "data { vector[30] y; } transformed data { vector[30] log_y = log(y); }\n"
         "generated quantities { real x = normal_rng(2, 3); int gone = is_nan(y[1]);\n"
+        "real some = log(x);\n"
         "vector[30] log_lik; for (n in 1:30) log_lik[n] = normal_lpdf(log_y[n] | x, 99); }"
     )
     program = psm.StanProgram(tmp_path / "p.stan")
@@ -321,7 +331,8 @@ def test_a_simulation_has_no_parameters_and_a_score_of_unknown_data_is_not_compa
     assert drawn.diagnostics.ok
     with pytest.raises(psm.DataError, match="not evident which data"):
         psm.compare([fit, drawn])
-    assert program.sample({"y": [np.nan] * 30}, draws=10).draws()["gone"].all()
+    assert drawn.summary().loc["gone", "mean"] == 0 and drawn.summary().loc["some"].isna().all()
+    assert len(program.sample({"y": [np.nan] * 30}, draws=10).draws()) == 40  # it calls is_nan
 
 
 def test_the_command(file, rows, program, tmp_path):
@@ -349,3 +360,65 @@ def test_the_short_warm_up_draws_what_stans_own_does():
     assert (fast.run.path, plain.run.path) == ("preconditioned", "plain")
     for name in fast.draws():
         assert_same_distribution(chains_of(fast, name), chains_of(plain, name))
+
+
+@pytest.mark.parametrize(
+    ("generated", "outcome"),
+    [
+        ("real log_lik = poisson_lpmf(k | 2); real other = normal_lpdf(y | 0, 1);", "k"),
+        ("real one = poisson_lpmf(k | 2); real log_lik = one;", "k"),
+        ("real log_lik = normal_lpdf(log(y) | 0, 1);", None),
+        ("real log_lik = poisson_lpmf(k | 2) + normal_lpdf(y | 0, 1);", None),
+        ("real log_lik = -square(y);", "y"),
+        ("real log_lik = -square(k); // not y", None),
+        ("real y_rep = normal_rng(0, 1);", "y"),
+    ],
+)
+def test_the_outcome_is_taken_only_where_it_is_evident(tmp_path, generated, outcome):
+    (tmp_path / "p.stan").write_text(
+        f"data {{ int k; real y; }} generated quantities {{{generated}\n}}"
+    )
+    assert psm.StanProgram(tmp_path / "p.stan")._outcome == outcome
+
+
+CONSTRAINED = """
+data { int prior_only; }
+parameters { simplex[3] share; ordered[2] cut; cholesky_factor_corr[3] L; vector<lower=0>[3] tau; }
+model {
+  share ~ dirichlet([2, 3, 4]);
+  cut ~ normal(0, 2);
+  L ~ lkj_corr_cholesky(2);
+  tau ~ gamma(3, 2);
+  if (!prior_only) [0.5, 1, -1] ~ multi_normal_cholesky(share, diag_pre_multiply(tau, L));
+}
+"""
+
+
+def constrained_in_pymc(eta=2, observed=True):
+    with pm.Model() as model:
+        share = pm.Dirichlet("share", np.array([2.0, 3, 4]))
+        pm.Normal(
+            "cut", 0, 2, transform=pm.distributions.transforms.ordered, initval=[-1, 1], shape=2
+        )
+        if not observed:
+            pm.LKJCorr("L", n=3, eta=eta), pm.Gamma("tau", 3, 2, shape=3)
+            return model
+        root, _, sds = pm.LKJCholeskyCov("cov", n=3, eta=eta, sd_dist=pm.Gamma.dist(3, 2, shape=3))
+        pm.Deterministic("tau", sds), pm.Deterministic("L", root / sds[:, None])
+        pm.MvNormal("y", share, chol=root, observed=[0.5, 1, -1])
+    return model
+
+
+@pytest.mark.slow
+def test_simplexes_ordered_vectors_and_correlations_are_cross_checked(tmp_path):
+    (tmp_path / "p.stan").write_text(CONSTRAINED)
+    program, options = psm.StanProgram(tmp_path / "p.stan"), {"seed": 1, "target_accept": 0.99}
+    fit, prior = program.sample(**options), program.sample(prior_only=True, **options)
+    for eta, expected in [(2, "passed"), (2.3, "failed")]:
+        assert (
+            psm.crosscheck(fit, constrained_in_pymc(eta), max_draws=0).parts["density"] == expected
+        )
+    check = psm.crosscheck(prior, constrained_in_pymc(observed=False))
+    assert check.passed and check.parts["density"] == "passed", check
+    with pytest.raises(psm.ArgumentError, match="without its likelihood"):
+        psm.crosscheck(prior, constrained_in_pymc())

@@ -254,7 +254,7 @@ def test_simulated_data_and_a_missing_pymc_are_said(tmp_path, monkeypatch):
     monkeypatch.setattr(Page, "add_figure", watch)
     outcome = reproduce(["tulips", "rugged"], tmp_path, simulated=True)
     assert outcome.disagreements == []
-    assert re.fullmatch("The PyMC fits. PyMC is not installed.*pip install.*", *outcome.left_out)
+    assert re.fullmatch("The PyMC fits. PyMC is not installed.*doctor.*", *outcome.left_out)
     assert said == [True] * len(list(tmp_path.glob("*.png")))
     assert [json.loads(file.read_text())["simulated"] for file in tmp_path.glob("*.json")] == [
         1

@@ -27,6 +27,7 @@ class Outcomes:
     is_binary: bool
     predictors: pd.DataFrame  # under the rows' labels
     simulated: bool
+    can_refit: bool = True
 
     @classmethod
     def of(cls, spec: Specification) -> Self:
@@ -87,9 +88,10 @@ class Scores:
         if (doubtful := self.doubtful).any():
             rows = f"{doubtful.sum():,} of {len(doubtful):,} rows"
             rows += f" ({listing(self.outcomes.labels[doubtful].tolist(), 5)})"
+            refits = "Use loo(refit=True) or kfold(), or try" if self.outcomes.can_refit else "Try"
             messages.append(
                 f"Pareto k is above {self.good_k:.2g} in {rows}, so PSIS-LOO is unreliable there. "
-                "Use loo(refit=True) or kfold(), or try a family with heavier tails."
+                f"{refits} a family with heavier tails."
                 if self.kind == "loo"
                 else f"The penalty is above {LARGE_PENALTY} in {rows}, so WAIC is unreliable "
                 "there. Use loo()."

@@ -58,6 +58,7 @@ def diagnose(draws: Draws, is_sampled: Flags | None = None) -> Diagnostics:
         table[:2, free] = len(draws.flat)
         return Diagnostics(0, len(draws.flat), np.nan, 0, (), (), table)
 
+    free = free & np.isfinite(draws.flat).all(axis=0)  # a generated quantity may not be
     table[:, free] = mixing(draws.values[..., free])
     # NaN means a stuck parameter or too few draws, and must count as the worst case.
     ess = np.nan_to_num(table[:2, judged].min(axis=0), nan=0.0)

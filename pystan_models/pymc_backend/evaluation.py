@@ -13,6 +13,7 @@ from pytensor.compile.mode import get_mode
 from scipy import optimize
 
 from ..arrays import Floats
+from ..errors import counted, listing
 from ..spec.layout import element_names
 
 # Compiling takes longer than a few calls on a few rows do. The rewrites stay, since PyMC's
@@ -21,6 +22,7 @@ _UNCOMPILED = pytensor.compile.Mode("py", get_mode("FAST_RUN").provided_optimize
     "fusion", "inplace", "numba", "cxx_only", "BlasOpt"
 )
 _WORTH_COMPILING = 300_000  # rows x calls
+_SINGULAR = 1e7  # a condition number that a numerical Jacobian cannot tell from infinity
 MOST_SOLVED_FOR = 200
 
 type Point = dict[str, Any]  # PyMC's unconstrained values, by its names for them
@@ -28,6 +30,10 @@ type Point = dict[str, Any]  # PyMC's unconstrained values, by its names for the
 
 class Unreachable(Exception):
     """Why the model's free variables cannot be set to match the other side's parameters."""
+
+
+class Surplus(Unreachable):
+    """They have more values than those parameters can fix."""
 
 
 class Evaluator:
@@ -81,8 +87,13 @@ class Evaluator:
         rest = [rv for rv in self.model.free_RVs if rv.name not in given]
         keys = [self.model.rvs_to_values[rv].name for rv in rest]
         position = np.concatenate([[], *(np.ravel(self.start[key]) for key in keys)])
-        if len(position) != len(wanted) or set(rest) & set(self._discrete):
-            raise Unreachable("the two have different numbers of parameters")
+        if len(position) > len(wanted):
+            raise Surplus(
+                f"PyMC's model has {counted(len(position) - len(wanted), 'free value')} more than "
+                f"the fit, in {listing((rv.name for rv in rest), 5)}"
+            )
+        if len(position) < len(wanted) or set(rest) & set(self._discrete):
+            raise Unreachable("PyMC's model has fewer continuous parameters than the fit")
         if len(wanted) > MOST_SOLVED_FOR:
             raise Unreachable(f"over {MOST_SOLVED_FOR} parameters are written in another form")
         if not wanted:
@@ -103,6 +114,11 @@ class Evaluator:
             )  # fmt: skip
             if not np.abs(misses(position := found.x, point, target)).max() < 1e-5:
                 raise Unreachable("PyMC's variables cannot take the fit's values")
+            if (
+                not np.linalg.cond(found.jac / (np.linalg.norm(found.jac, axis=0) + 1e-300))
+                < _SINGULAR
+            ):
+                raise Unreachable("the fit's parameters do not fix PyMC's")
             jacobians.append(np.linalg.slogdet(found.jac)[1])
         return np.array(jacobians)
 

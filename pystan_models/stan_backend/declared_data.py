@@ -6,6 +6,7 @@ import re
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ _WHILE_READING = re.compile(r"Exception: (?:\w+_namespace::)?model_model: ([^\n]
 @dataclass(frozen=True)
 class ProgramData:
     values: dict[str, Any]  # arrays of our own, or JSON for tuples and complex numbers
-    labels: dict[str, pd.Index]  # of those that came as a Series
+    labels: dict[str, pd.Index]  # of those that came from pandas
     is_simulated: bool
 
     @property
@@ -35,24 +36,44 @@ class ProgramData:
         return bool(self.values.get("prior_only", 0))
 
 
-def checked_data(source: Source, data: Any, *, prior_only: bool) -> ProgramData:
+def checked_data(source: Source, data: Any, *, prior_only: bool | None) -> ProgramData:
     """Sizes and bounds are expressions in Stan, which checks them itself as it starts."""
     given: dict[str, Any] = {"prior_only": 0}
     for part in data if isinstance(data, list | tuple) else [data]:
         given |= _as_mapping(part, source)
-    if prior_only:
-        given["prior_only"] = 1
+    if prior_only is not None:
+        given["prior_only"] = int(bool(prior_only))
     if missing := [name for name in source.inputs if name not in given]:
         raise _missing(source, missing, given.keys() - source.inputs.keys() - {"prior_only"})
     is_simulated = "simulated" not in source.inputs and np.array_equal(given.get("simulated", 0), 1)
     checked = ProgramData(
         {name: _checked(source, name, it, given[name]) for name, it in source.inputs.items()},
-        {name: value.index for name, value in given.items() if isinstance(value, pd.Series)},
+        {
+            n: given[n].index
+            for n in source.inputs
+            if isinstance(given[n], pd.Series | pd.DataFrame)
+        },
         is_simulated or any(getattr(v, "attrs", {}).get("simulated") for v in given.values()),
     )
+    refuse_misaligned(checked.labels)
     if np.any(given["prior_only"]):
         source.require_prior_switch()
     return checked
+
+
+def refuse_misaligned(labels: Mapping[str, pd.Index]) -> None:
+    """Stan goes by position, so the same labels in two orders would pair the wrong values."""
+    for (name, one), (other, two) in combinations(labels.items(), 2):
+        if (
+            len(one) == len(two)
+            and not one.equals(two)
+            and one.isin(two).all()
+            and two.isin(one).all()
+        ):
+            raise DataError(
+                f"{name!r} and {other!r} have the same labels in different orders, and Stan pairs "
+                "values by position. Put them in one order, or pass .to_numpy() if they are right."
+            )
 
 
 def checked_starts(source: Source, inits: Any, chains: int) -> list[dict[str, Any]] | None:

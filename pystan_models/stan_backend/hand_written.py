@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from .. import arguments
 from ..arrays import Floats, Places
@@ -16,7 +17,7 @@ from ..posterior.draws import Draws, Run
 from ..spec.layout import Layout
 from .chains import sample_in, statistics_in
 from .columns import Labels, declared_name, variables_in
-from .declared_data import ProgramData, refusal_in
+from .declared_data import ProgramData, refusal_in, refuse_misaligned
 from .evaluation import ModeSearch, log_densities
 from .executables import executable_for
 from .files import workspace
@@ -60,7 +61,11 @@ class Job:
 
 def draw(job: Job) -> Output:
     source, data, request, schedule = job.source, job.data, job.request, job.request.schedule
-    labels, executable = Labels(source, job.coords, job.dims), _executable(source)
+    labels = Labels(source, job.coords, job.dims)
+    for name, index in data.labels.items():
+        if (dim := labels.dims.get(name, ["obs"])[0]) in labels.coords:
+            refuse_misaligned({name: index, f"coords[{dim}]": pd.Index(labels.coords[dim])})
+    executable = _executable(source)
     with _explained(source), workspace(data.values) as folder:
 
         def run(path: str, tuning: Tuning, starts: Starts | None, reason: str | None) -> Output:

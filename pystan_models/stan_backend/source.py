@@ -15,7 +15,9 @@ from ..settings import asset
 from .toolchain import ensure_toolchain
 
 _COMMENT_OR_STRING = re.compile(r'"[^"\n]*"|//[^\n]*|/\*.*?\*/', re.S)
-_LOG_LIK = re.compile(r"\blog_lik\b[^;={]*=[^;]*?_lp(d|m)f\s*\(\s*(?:\{\s*)?(\w+)")
+_GENERATED = re.compile(r"\bgenerated\s+quantities\b")
+_LOG_LIK = re.compile(r"\blog_lik\b[^;={]*=[^;]*")
+_DENSITY = re.compile(r"_lp(d|m)f\s*\(\s*(?:\{\s*)?(\w+)")
 _LOCATION = re.compile(r"\s*\(in '[^']*', line (\d+)[^)]*\)")
 
 
@@ -41,6 +43,13 @@ class Source:
     def mentions(self, word: str) -> int:
         return len(re.findall(rf"\b{word}\b", self.statements))
 
+    def constraint(self, parameter: str) -> str | None:
+        """Its type, such as simplex, which stanc's summary leaves out."""
+        found = re.search(
+            rf"(\w+)\s*\[[^;\[]*\]\s*(?:\w+\s*,\s*)*{parameter}\s*[,;]", self.statements
+        )
+        return found[1] if found else None
+
     @property
     def has_prior_switch(self) -> bool:
         return "prior_only" in self.inputs and self.mentions("prior_only") > 1
@@ -54,8 +63,12 @@ class Source:
 
     def outcome(self) -> tuple[str | None, bool | None]:
         """The data variable that `log_lik` is of, and whether that is a probability, if evident."""
-        found = _LOG_LIK.findall(self.statements)
-        names, kinds = {name for _, name in found} or {"y"}, {kind for kind, _ in found}
+        generated = _GENERATED.split(self.statements)[-1]
+        assignments = " ".join(_LOG_LIK.findall(self.statements))
+        found = _DENSITY.findall(assignments) or _DENSITY.findall(generated if assignments else "")
+        names, kinds = {name for _, name in found}, {kind for kind, _ in found}
+        if not found and (not assignments or re.search(r"\by\b", assignments)):
+            names = {"y"}
         name = names.pop() if len(names) == 1 else None
         return name if name in self.inputs else None, kinds == {"m"} if len(kinds) == 1 else None
 

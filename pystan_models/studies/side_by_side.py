@@ -50,9 +50,10 @@ def fit_three_ways(page: Page, name: str, *, program_draws: int = 1000) -> SideB
     fit, program_fit = templated(page.seed), hand_written(page.seed)
     draws = both_draws(recipe, program_fit, fit)
     moments = {source: tables.moments_of(values) for source, values in draws.items()}
-    _crosscheck(
-        page, f"{name}: {HAND_WRITTEN} against {TEMPLATED}", hand_written, templated, recipe.names
-    )
+    # A formula reports each group's effects, where a program has each group's own line.
+    unpaired = dict.fromkeys(program_fit.draws().columns.difference(list(recipe.names)))
+    what = f"{name}: {HAND_WRITTEN} against {TEMPLATED}"
+    _crosscheck(page, what, hand_written, templated, {**recipe.names, **unpaired})
     if not page.without_pymc:
         from ..pymc_backend import textbook
 
@@ -100,7 +101,7 @@ def _crosscheck(
     what: str,
     ours: Callable[[int], psm.ProgramFit],
     theirs: Callable[[int], Any],
-    names: dict[str, str] | None = None,
+    names: dict[str, str | None] | None = None,
 ) -> pd.DataFrame:
     """One call in 1,000 fails by chance, and a run makes 22. So it must fail on fresh draws too."""
     for seed in (page.seed, (page.seed + 1) % SEEDS):

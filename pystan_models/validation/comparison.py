@@ -1,6 +1,5 @@
 """The steps of a cross-check that need only the two sides' draws."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..errors import ArgumentError, choices, listing
 from ..posterior.convergence import MAX_R_HAT
 from . import densities, moments, sides
 from .findings import Finding
-from .names import matched
+from .names import Names, label_of, matched
 from .sides import ENOUGH_ESS, Gathered, Side
 from .stan_sides import StanSide
 
@@ -27,11 +26,11 @@ class Comparison:
     """`findings` may be filled in beforehand, from the other side's density."""
 
     def __init__(
-        self, ours: StanSide, theirs: Side, names: Mapping[str, str], rng: np.random.Generator
+        self, ours: StanSide, theirs: Side, names: Names, rng: np.random.Generator
     ) -> None:
         self.ours, self.theirs, self.rng = ours, theirs, rng
         given = {name: partner for name, partner in names.items() if name != "log_lik"}
-        self.pairs = matched(ours.names, ours.aliases, theirs.names, given)
+        self.pairs, self._waived = matched(ours.names, ours.aliases, theirs.names, given)
         self.findings = {"density": densities.skipped("a saved result has none")}
         self.observed = self._observed(names.get("log_lik"))
 
@@ -44,6 +43,8 @@ class Comparison:
         for part in ("rows", "elpd"):
             findings.setdefault(part, Finding("skipped", findings["draws"].text))
         parts = ("density", "draws", "rows", "elpd")
+        if failed := next((part for part in parts if findings[part].status == "failed"), None):
+            findings[failed] = Finding("failed", findings[failed].text + self._paired_by_order())
         return Results(self.theirs.label, {part: findings[part] for part in parts}, table)
 
     def _obstacle(self, most_draws: int) -> str | None:
@@ -79,12 +80,39 @@ class Comparison:
         if found.status == "passed" and any(one.shortfall for one in gathered):
             verb = f"fall short of an ESS of {ENOUGH_ESS:,}"
             found = self._inconclusive(gathered, "shortfall", verb)
-        if left := [name for n, name in enumerate(self.ours.names) if n not in self.pairs]:
-            found = found._replace(text=f"{found.text} Nothing matched {listing(left, 8)}.")
-        self.findings["draws"] = found
+        self.findings["draws"] = self._with_the_unmatched(found)
         if self.observed is not None:
             self._compare_rows(self.observed)
         return table
+
+    def _with_the_unmatched(self, found: Finding) -> Finding:
+        """A parameter that was never compared may be the one that is wrong."""
+        ours = self.ours
+        moving = {n for n, name in enumerate(ours.names) if name not in ours.draws.constants}
+        if not (left := sorted(moving - self.pairs.keys())):
+            return found
+        needed = [n for n in left if n in ours.essential and n not in self._waived]
+        # A transformed parameter can stand in for what it is made of, as theta does for its noise.
+        stand_ins = (self.pairs.keys() & moving) - set(ours.coordinates)
+        if found.status == "passed" and len(needed) > len(stand_ins):
+            taken = set(self.pairs.values())
+            spare = [name for n, name in enumerate(self.theirs.names) if n not in taken]
+            return Finding(
+                "inconclusive",
+                f"Nothing matched {listing((ours.names[n] for n in needed), 8)}, though the rest "
+                f"agree. Pair each in names, or give it None there to leave it out. Unused in "
+                f"{self.theirs.label}: {listing(spare, 8) or 'nothing'}.",
+            )
+        unmatched = listing((ours.names[n] for n in left), 8)
+        return found._replace(text=f"{found.text} Nothing matched {unmatched}.")
+
+    def _paired_by_order(self) -> str:
+        pairs = ((self.ours.names[a], self.theirs.names[b]) for a, b in self.pairs.items())
+        for one, other in pairs:
+            own, theirs = label_of(one), label_of(other)
+            if own and theirs and not theirs.endswith(own):
+                return f" Check the pairs whose labels differ, such as {one} with {other}."
+        return ""
 
     def _inconclusive(self, gathered: list[Gathered], kind: str, verb: str) -> Finding:
         sentences = [
@@ -120,6 +148,8 @@ class Comparison:
             return fitting[0]
         elif fitting:
             reason = f"To compare log-likelihoods, add 'log_lik': {fitting[0]!r} to names."
+        elif not sizes:
+            reason = f"There is no log-likelihood in {self.theirs.label} to compare."
         else:
             reason = f"No log-likelihood in {self.theirs.label} is of {n_rows:,} rows."
         self.findings |= dict.fromkeys(("rows", "elpd"), Finding("skipped", reason))

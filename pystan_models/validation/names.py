@@ -9,13 +9,17 @@ from ..errors import ArgumentError, choices, listing
 _BRACKETS = re.compile(r"\[(?:T\.)?(.*?)\](?=$|[:|])")
 _NUMBERED = re.compile(r"(^|,)\d+(,|$)")
 
+type Names = Mapping[str, str | None]
 type Elements = dict[str, int]  # a variable's columns, by their labels
 
 
 def matched(
-    ours: Sequence[str], aliases: Sequence[str], theirs: Sequence[str], given: Mapping[str, str]
-) -> dict[int, int]:
-    """`aliases` are our columns' names in ArviZ. What `given` says overrides any likeness."""
+    ours: Sequence[str], aliases: Sequence[str], theirs: Sequence[str], given: Names
+) -> tuple[dict[int, int], set[int]]:
+    """The pairs, and our columns that `given` leaves out. It overrides any likeness of names.
+
+    `aliases` are our columns' names in ArviZ.
+    """
     own, other = _variables(ours), _variables(theirs)
     pairs: dict[int, int] = {}
     for name in own.keys() & other.keys():
@@ -27,9 +31,13 @@ def matched(
             pairs[place] = their_places[alias]
 
     chosen: dict[int, int] = {}
-    own = _variables(aliases) | own
+    own, waived = _variables(aliases) | own, set[int]()
     for name, partner in given.items():
-        one, two = _named(name, ours, own, "The fit"), _named(partner, theirs, other, "The other")
+        one = _named(name, ours, own, "The fit")
+        if partner is None:
+            waived.update(one.values())
+            continue
+        two = _named(partner, theirs, other, "The other side")
         if len(one) != len(two):
             raise ArgumentError(
                 f"names pairs {name!r}, which has {len(one):,} values, with {partner!r}, which has "
@@ -38,14 +46,19 @@ def matched(
             )
         chosen |= _aligned(one, two, may_go_by_order=True)
     taken = set(chosen.values())
-    return dict(sorted(({k: v for k, v in pairs.items() if v not in taken} | chosen).items()))
+    kept = {k: v for k, v in pairs.items() if v not in taken and k not in waived}
+    return dict(sorted((kept | chosen).items())), waived
+
+
+def label_of(name: str) -> str:
+    return ",".join(_BRACKETS.findall(name))
 
 
 def _variables(names: Sequence[str]) -> dict[str, Elements]:
     """g[a]:x and g[b]:x are the elements a and b of g:x."""
     variables: dict[str, Elements] = defaultdict(dict)
     for place, name in enumerate(names):
-        variables[_BRACKETS.sub("", name)][",".join(_BRACKETS.findall(name))] = place
+        variables[_BRACKETS.sub("", name)][label_of(name)] = place
     return dict(variables)
 
 

@@ -53,6 +53,7 @@ def program_truths(
 ) -> Iterator[tuple[dict[str, float], np.ndarray, int]]:
     """Parameters with their `y_rep`, from well-thinned draws of the priors, and a seed for each."""
     request = job.request.with_schedule(chains=4, draws=max(1_000, 5 * count))
+    request = replace(request, target_accept=max(request.target_accept or 0, 0.99))
     prior = hand_written.draw(replace(job.with_values(prior_only=1), request=request))
     if not prior.diagnostics.ok:
         raise SamplingError(f"The program's priors could not be sampled. {prior.diagnostics}")

@@ -105,7 +105,7 @@ def saved(result: "xr.DataTree | str | os.PathLike[str]", *, prior_only: bool) -
     if kind not in tree.children or not {"chain", "draw"} <= set(tree[kind].dims):
         raise ArgumentError(
             f"The fit's draws are from the {kind}, and the other result has no {kind} group with "
-            "chains and draws. Give a result of the same kind, as ArviZ lays it out."
+            "chains and draws. Give a whole result of the same kind, and not one of its groups."
         )
     names, blocks = list[str](), []
     for name, array in _arrays(tree[kind]).items():

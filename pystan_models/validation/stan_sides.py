@@ -13,9 +13,10 @@ from ..arrays import Floats, Places
 from ..fit import per_row
 from ..posterior.convergence import Diagnostics
 from ..posterior.draws import Draws
-from ..spec.layout import layout_of
+from ..spec.layout import Layout, layout_of
 from ..spec.specification import Specification
 from ..stan_backend import hand_written
+from ..stan_backend.source import Source
 from .densities import Densities
 from .points import ModelPoints
 from .sides import Batch, Side
@@ -33,6 +34,8 @@ class StanSide(Side):
     aliases: list[str]  # the columns' names in ArviZ
     row_labels: pd.Index
     coordinates: list[int]  # the columns that its density is a density of
+    dependent: set[int]  # those of them that the others fix, as the last of a simplex
+    essential: set[int]  # the columns that a pass has to compare: not a formula's group effects
     points_at: Callable[[Places], Points]
     densities_of: Callable[[Floats], Densities] | None = None  # any points x coordinates
 
@@ -66,6 +69,8 @@ def of_model(label: str, spec: Specification, draws: Draws, diagnostics: Diagnos
         aliases=layout_of(spec).element_list(),
         row_labels=spec.data.frame.index,
         coordinates=[n for n, name in enumerate(draws.names) if name not in draws.constants],
+        dependent=set(),
+        essential=set(range(len(spec.priors))),
         points_at=points_at,
     )
 
@@ -107,6 +112,21 @@ def of_program(
         aliases=list(draws.names),
         row_labels=row_labels,
         coordinates=coordinates,
+        dependent=(dependent := _dependent(job.source, output.layout)),
+        essential=set(coordinates) - dependent,
         points_at=points_at,
         densities_of=densities_of,
     )
+
+
+def _dependent(source: Source, layout: Layout) -> set[int]:
+    places: set[int] = set()
+    for name in source.parameters.keys() & layout.variables.keys():
+        own, kind = layout.variables[name].places, source.constraint(name)
+        if kind in ("simplex", "sum_to_zero_vector"):
+            places.update(own[..., -1].ravel().tolist())
+        elif kind in ("cholesky_factor_corr", "corr_matrix", "cov_matrix"):
+            places.update(
+                own[..., *np.triu_indices(own.shape[-1], kind == "cov_matrix")].ravel().tolist()
+            )
+    return places

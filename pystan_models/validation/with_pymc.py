@@ -7,19 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Places
-from ..errors import listing
-from ..pymc_backend.evaluation import Evaluator, Point, Unreachable
+from ..errors import ArgumentError, listing
+from ..pymc_backend.evaluation import Evaluator, Point, Surplus, Unreachable
 from ..pymc_backend.sampling import Sampler
 from ..pymc_backend.translation import Translation
 from ..spec.specification import Specification
 from . import densities, moments
 from .comparison import Comparison
 from .densities import N_POINTS, Densities
+from .findings import Finding
+from .names import Names
 from .points import ModelPoints
 from .sides import Batch, Side
 from .stan_sides import Points, StanSide
 
 _HINTS = 2_000  # draws whose covariance is PyMC's metric
+_FORWARD_DRAWS_CHECKED = 500
 _OF_NUMERICAL_JACOBIANS = 1e-6
 
 
@@ -30,7 +33,7 @@ class Placed(NamedTuple):
 
 
 def against_translation(
-    ours: StanSide, spec: Specification, names: Mapping[str, str], rng: np.random.Generator
+    ours: StanSide, spec: Specification, names: Names, rng: np.random.Generator
 ) -> Comparison:
     """Its free variables are the plain program's parameters, so nothing is solved for."""
     translation = Translation(spec, prior_only=ours.draws.run.prior_only)
@@ -51,15 +54,17 @@ def against_translation(
     return check
 
 
-def against_model(
-    ours: StanSide, model: Any, names: Mapping[str, str], rng: np.random.Generator
-) -> Comparison:
+def against_model(ours: StanSide, model: Any, names: Names, rng: np.random.Generator) -> Comparison:
     check = _ModelComparison(ours, model, names, rng)
     place = partial(_place, check.evaluator, ours, check.pairs)
     places = ours.some_draws(N_POINTS, rng)
     points = ours.points_at(places)
     try:
         theirs = place(points.values)
+    except Surplus as reason:
+        text = f"{reason}, so it may be another model. To compare draws alone, pass its result."
+        check.findings["density"] = Finding("inconclusive", text)
+        return check
     except Unreachable as reason:
         check.findings["density"] = densities.skipped(reason)
         return check
@@ -72,7 +77,11 @@ def _place(
     evaluator: Evaluator, ours: StanSide, pairs: Mapping[int, int], values: Floats
 ) -> Placed:
     """PyMC's points with these values of the columns that Stan's density is a density of."""
-    moving = [column for column in ours.coordinates if np.ptp(values[:, column]) > 0]
+    moving = [
+        column
+        for column in ours.coordinates
+        if np.ptp(values[:, column]) > 0 and column not in ours.dependent
+    ]
     if lacking := [ours.names[column] for column in moving if column not in pairs]:
         raise Unreachable(f"PyMC's model has nothing to match {listing(lacking, 3)}")
     if not moving or len({pairs[column] for column in moving}) < len(moving):
@@ -86,9 +95,7 @@ def _place(
 
 
 class _ModelComparison(Comparison):
-    def __init__(
-        self, ours: StanSide, model: Any, names: Mapping[str, str], rng: np.random.Generator
-    ) -> None:
+    def __init__(self, ours: StanSide, model: Any, names: Names, rng: np.random.Generator) -> None:
         self.evaluator, self._sampler = Evaluator(model), Sampler(model)
         self._prior_only, self.hints = ours.draws.run.prior_only, lambda: list[Point]()
         observed = {} if self._prior_only else self.evaluator.observed
@@ -120,13 +127,24 @@ class _ModelComparison(Comparison):
 
     def _more(self, count: int, seed: int) -> Batch:
         if self._prior_only:
-            return Batch(*self._sampler.priors(count, seed))
+            batch, model = Batch(*self._sampler.priors(count, seed)), self.evaluator.model
+            points = self._points(batch.values[0, :_FORWARD_DRAWS_CHECKED])
+            if not any(np.isnan(value).any() for point in points for value in point.values()):
+                return batch
+            if model.observed_RVs or model.potentials:
+                raise ArgumentError(
+                    "A transform in PyMC's model, such as ordered, cuts a prior off, and PyMC "
+                    "ignores that when it draws from priors. Pass the model without its likelihood."
+                )
         if self.theirs.batch is None:
             self._sampler.take_hints(self.hints(), self.evaluator)
         return Batch(*self._sampler.posterior(count, seed))
 
+    def _points(self, drawn: Floats) -> list[Point]:
+        given = self.evaluator.covered_by(dict(enumerate(drawn.T)))
+        return self.evaluator.unconstrained(given, len(drawn))
+
     def _log_lik(self, name: str, rows: Places, places: Places) -> Floats:
         assert self.theirs.batch is not None
         drawn = self.theirs.batch.values.reshape(-1, len(self.theirs.names))[places]
-        given = self.evaluator.covered_by(dict(enumerate(drawn.T)))
-        return self.evaluator.log_lik(name, self.evaluator.unconstrained(given, len(drawn)), rows)
+        return self.evaluator.log_lik(name, self._points(drawn), rows)

@@ -8,11 +8,12 @@ from ..errors import SamplingError
 from . import densities
 from .comparison import Comparison
 from .findings import Finding
+from .names import Names
 from .stan_sides import StanSide
 
 
 def against_fit(
-    ours: StanSide, theirs: StanSide, names: Mapping[str, str], rng: np.random.Generator
+    ours: StanSide, theirs: StanSide, names: Names, rng: np.random.Generator
 ) -> Comparison:
     check = Comparison(ours, theirs, names, rng)
     check.findings["density"] = _densities(ours, theirs, check.pairs, rng)
