@@ -198,11 +198,13 @@ def test_one_seed_gives_one_fit_from_any_source_on_any_cores(program, rows, fit,
         assert pickle.loads(pickle.dumps(again)).draws().equals(fit.draws())
 
 
-def test_an_outcome_near_1e9_keeps_its_digits(program, rows):
-    data = [rows.assign(height=rows.height + 1e9), SETTINGS | {"prior": (1e9, 10)}]
-    fit = program.sample(data, seed=1, inits={"a": [1e9, 1e9]})
+@pytest.mark.parametrize("level", [1e9, 1e12])
+def test_a_large_outcome_keeps_its_digits(program, rows, level):
+    data = [rows.assign(height=rows.height + level), SETTINGS | {"prior": (level, 10)}]
+    fit = program.sample(data, seed=1, inits={"a": [level, level]})
+    assert fit.draws()["a[1]"].nunique() > 1000
     expected = rows.height[rows.arm == 1].sum() / 15.01
-    assert_moments(chains_of(fit, "a[1]") - 1e9, expected, 15.01**-0.5)
+    assert_moments(chains_of(fit, "a[1]") - level, expected, 15.01**-0.5)
 
 
 def test_a_second_mode_is_not_hidden_by_the_short_warm_up(program, rows):

@@ -53,12 +53,12 @@ def diagnose(draws: Draws, is_sampled: Flags | None = None) -> Diagnostics:
     free = np.array([name not in draws.constants for name in draws.names], dtype=bool)
     judged = free if is_sampled is None else free & is_sampled
     names = np.array(draws.names, dtype=object)[judged]
+    free = free & np.isfinite(draws.flat).all(axis=0)  # a generated quantity may not be
     table = np.full((3, len(free)), np.nan)
     if draws.run.path == "quap" or not judged.any():
         table[:2, free] = len(draws.flat)
         return Diagnostics(0, len(draws.flat), np.nan, 0, (), (), table)
 
-    free = free & np.isfinite(draws.flat).all(axis=0)  # a generated quantity may not be
     table[:, free] = mixing(draws.values[..., free])
     # NaN means a stuck parameter or too few draws, and must count as the worst case.
     ess = np.nan_to_num(table[:2, judged].min(axis=0), nan=0.0)

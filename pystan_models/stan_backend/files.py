@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 import orjson
-import pandas as pd
 
 from ..arrays import Floats
 from ..errors import SamplingError
 from .processes import CommandFailedError
 
 DATA = ("data", "file=data.json")
+_NOT_FINITE = re.compile(rb"-?(?:nan|inf)")
 
 
 @contextmanager
@@ -53,6 +53,13 @@ def write_json(file: Path, values: Mapping[str, Any]) -> None:
 
 
 def read_output(file: Path) -> tuple[list[str], Floats]:
-    """Column names, and columns x draws. No value may be missing, as in a row that is cut short."""
-    table = pd.read_csv(file, comment="#", na_filter=False, low_memory=False)
-    return table.columns.tolist(), table.to_numpy(dtype=float).T
+    """Column names, and columns x draws. No value may be missing, as in a row that is cut short.
+
+    Each row is read as a JSON list: that is exact, and much faster than pandas on a wide table.
+    """
+    with file.open("rb", buffering=1 << 20) as lines:
+        kept = (line for line in lines if not line.startswith(b"#") and not line.isspace())
+        names = next(kept, b"").decode().strip().split(",")
+        quoted = (_NOT_FINITE.sub(rb'"\g<0>"', line) if b"n" in line else line for line in kept)
+        rows = [np.fromiter(orjson.loads(b"[%b]" % line), float, len(names)) for line in quoted]
+    return names, np.reshape(rows, (len(rows), len(names))).T

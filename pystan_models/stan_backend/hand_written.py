@@ -28,6 +28,8 @@ from .tuning import SHORT_WARMUP, Tuning
 
 PER_ROW = ("log_lik", "y_rep")
 _MOST_FOR_A_DENSE_METRIC = 200  # parameters
+_DIGITS = 10  # writing and reading text is most of the cost of log_lik and y_rep
+_FINE_ENOUGH = 1e4  # a value over its column's range; rounding is then under 1e-5 of that range
 
 type Starts = Sequence[Mapping[str, Any]]
 
@@ -81,7 +83,10 @@ def draw(job: Job) -> Output:
                 stan_code=source.code,
                 cmdstan_version=ensure_toolchain().version_text,
             )
-            names, table = sample_in(folder, executable, schedule, tuning, starts)
+            brief = replace(tuning, digits=_DIGITS)
+            names, table = sample_in(folder, executable, schedule, brief, starts)
+            if _needs_every_digit(source, names, table):  # the same draws, written in full
+                names, table = sample_in(folder, executable, schedule, tuning, starts)
             return _output(source, names, table, record, labels)
 
         is_simple = all(declared.kind == "real" for declared in source.parameters.values())
@@ -111,6 +116,18 @@ def densities_at(job: Job, output: Output, points: Floats, *, prior_only: bool) 
     source, values = job.source, job.data.values | {"prior_only": int(prior_only)}
     with _explained(source):
         return log_densities(_executable(source), values, list(output.sampled), points)
+
+
+def _needs_every_digit(source: Source, names: list[str], table: Floats) -> bool:
+    """Whether rounding shows. A constant may be hiding its spread, if it is large or sampled."""
+    first = sum(name.endswith("__") for name in names)
+    with np.errstate(invalid="ignore"):
+        sizes, ranges = np.abs(table[first:, 0, 0]), np.ptp(table[first:, :, :100], axis=(1, 2))
+    for place in np.flatnonzero(sizes > _FINE_ENOUGH * ranges):
+        is_sampled = declared_name(names[first + place]) in source.parameters
+        if ranges[place] or sizes[place] > _FINE_ENOUGH or (is_sampled and sizes[place] != 1):
+            return True
+    return False
 
 
 def _executable(source: Source) -> Path:

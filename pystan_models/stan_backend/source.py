@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -98,7 +99,8 @@ def read_source(name_or_path: Any, include_paths: Sequence[Any]) -> Source:
     # From the file's own folder, so that its path may hold a comma, which parts stanc's list.
     folders = [".", *(str(Path(path).expanduser().resolve()) for path in include_paths)]
     options = [f"--include-paths={','.join(folders)}", f"--filename-in-msg={file.name}"]
-    info = orjson.loads(_stanc(file, code, "--info", *options))
+    stanc = _stanc if "#include" in code else _remembered_stanc  # an included file may have changed
+    info = orjson.loads(stanc(file, code, "--info", *options))
     if has_includes := bool(info["included_files"]):
         code = _stanc(file, code, "--auto-format", "--canonicalize=includes", *options)
     blocks = ("inputs", "parameters", "transformed parameters", "generated quantities")
@@ -130,6 +132,9 @@ def _stanc(file: Path, code: str, *options: str) -> str:
     if answer.returncode:
         raise ProgramError(f"{file} does not compile.\n{answer.stderr.strip()}")
     return answer.stdout
+
+
+_remembered_stanc = lru_cache(_stanc)
 
 
 def _declared(block: dict[str, Any]) -> dict[str, Declaration]:
