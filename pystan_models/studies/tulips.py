@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import pystan_models as psm
@@ -26,10 +27,9 @@ def run(page: Page) -> dict[str, Any]:
         page.add_figure(f"densities-{name}", fit.plot_prior_posterior(prior=False))
     page.add_figure("by-shade", psm.plot_interaction(fits, _WATER, _SHADE, lines=_LINES))
     page.add_figure("by-water", psm.plot_interaction(fits, _SHADE, _WATER, lines=_LINES))
-    page.add_figure(
-        "priors",
-        psm.plot_interaction(priors, _WATER, _SHADE, lines=_LINES, bold=True, hline=[0, 1]),
-    )
+    figure = psm.plot_interaction(priors, _WATER, _SHADE, lines=_LINES, hline=[0, 1])
+    _follow_the_sharpest_turn(figure.axes)
+    page.add_figure("priors", figure)
     figure, axes = sheet(1, 2)
     slopes = {}
     for (x, by), ax in zip([(_WATER, _SHADE), (_SHADE, _WATER)], axes, strict=True):
@@ -44,6 +44,15 @@ def run(page: Page) -> dict[str, Any]:
         "slopes": slopes,
         "product": fits["m8.5"].hypothesis(f"`{_WATER}:{_SHADE}`"),
     }
+
+
+def _follow_the_sharpest_turn(axes: list[Any]) -> None:
+    """`bold=True` picks any draw, and one that hardly turns would not make the point."""
+    lines = [[line for line in ax.lines if line.get_linestyle() == "-"] for ax in axes]
+    rises = [[line.get_ydata()[-1] - line.get_ydata()[0] for line in own] for own in lines]
+    chosen = int(np.abs(np.subtract(rises[-1], rises[-3])).argmax())
+    for own in lines:
+        own[chosen].set(linewidth=2.6, alpha=1, zorder=3)
 
 
 def _outside_the_range(page: Page, sd: float) -> float:
