@@ -9,8 +9,9 @@ from .effects.contrasts import contrast
 from .errors import counted
 from .fit.display import MOST_ROWS_SHOWN, Page, interval_name, statistics_as_text
 from .fit.hypothesis import hypotheses
-from .fit.labels import settings_text, unused_name, value_texts
+from .fit.labels import settings_text, value_texts
 from .fit.quantities import Quantities
+from .spec.layout import unused_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

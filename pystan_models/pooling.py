@@ -15,10 +15,10 @@ from .effects.predictors import Predictor
 from .errors import ArgumentError, DataError, DataWarning, PriorError, listing, warn
 from .estimates import Estimates
 from .fit.display import Page
-from .fit.labels import unused_name
 from .fit.quantities import Quantities, Values
 from .model import Model
 from .result import Fit
+from .spec.layout import unused_name
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

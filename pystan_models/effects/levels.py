@@ -7,10 +7,10 @@ import pandas as pd
 
 from ..arrays import Floats, Places
 from ..errors import ArgumentError, listing
-from ..fit.labels import unused_name
 from ..fit.quantities import Origin, Quantities, Values
 from ..posterior.draws import Draws
 from ..spec.groupings import Grouping
+from ..spec.layout import unused_name
 from ..spec.parts import Part
 from ..spec.specification import Specification
 from ..spec.transforms import FrameEvaluator

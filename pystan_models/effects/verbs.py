@@ -11,8 +11,8 @@ import pandas as pd
 from .. import arguments
 from ..arrays import Floats
 from ..errors import ArgumentError
-from ..fit.labels import unused_name
 from ..fit.quantities import MOST_HELD, Observed, Origin, Quantities, Values
+from ..spec.layout import unused_name
 from .averaging import averages
 from .comparing import Comparison, comparison_of, refuse_undefined
 from .layout import Layout, layout

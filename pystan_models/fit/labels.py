@@ -1,7 +1,7 @@
 """Values and column names as they appear in labels."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 
@@ -24,9 +24,3 @@ def _rounded(value: float, digits: int) -> str:
 
 def settings_text(values: dict[str, Any]) -> str:
     return ", ".join(f"{name} = {value_texts([value])[0]}" for name, value in values.items())
-
-
-def unused_name(name: str, taken: Container[Any]) -> str:
-    while name in taken:
-        name += "_"
-    return name

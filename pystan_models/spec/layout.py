@@ -29,12 +29,10 @@ class Layout:
         shape = [len(self.coords[dim]) for dim in dims]
         self.variables[name] = Variable(tuple(dims), start + np.arange(prod(shape)).reshape(shape))
 
-    def unused(self, label: str, also: Container[str] = ()) -> str:
+    def unused(self, label: str, also: Iterable[str] = ()) -> str:
         """A DataTree reads / as a path, and a variable cannot share a dimension's name."""
-        name = label.replace("/", "\N{DIVISION SLASH}")
-        while name in self.coords or name in self.variables or name in also:
-            name += "_"
-        return name
+        taken = {*self.coords, *self.variables, *also}
+        return unused_name(label.replace("/", "\N{DIVISION SLASH}"), taken)
 
     def element_list(self) -> list[str]:
         """The columns in order, under names such as b[Intercept]."""
@@ -43,6 +41,12 @@ class Layout:
             elements = element_names(name, (self.coords[dim] for dim in dims))
             names |= zip(places.ravel().tolist(), elements, strict=True)
         return [names[place] for place in range(len(names))]
+
+
+def unused_name(name: str, taken: Container[Any]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 def element_names(name: str, labels: Iterable[Iterable[Any]]) -> list[str]:
