@@ -88,7 +88,8 @@ def test_log_lik_is_scipys_and_y_rep_follows_it(name):
     y, y_rep = frame[recipe.columns["y"]].to_numpy(), tree.posterior_predictive["y"].to_numpy()[0]
     is_binary = recipe.family == "bernoulli"
     expected = truth.logpmf(y) if is_binary else truth.logpdf(y)
-    np.testing.assert_allclose(tree.log_likelihood["y"][0], expected, rtol=1e-7, atol=1e-9)
+    # The draws have 10 digits, and the log-likelihood's slope in one of them is under 100.
+    np.testing.assert_allclose(tree.log_likelihood["y"][0], expected, rtol=1e-7, atol=5e-8)
 
     ranks = truth.cdf(y_rep)
     if is_binary:
