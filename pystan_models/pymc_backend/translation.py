@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import CholeskyCorrTransform, Transform
 from scipy.linalg import block_diag
 
 from ..spec.distributions import Prior
@@ -34,6 +35,27 @@ _MEANS: dict[str, Callable[[Any], Any]] = {
     "probit": pm.math.invprobit,
     "cloglog": lambda eta: -pt.expm1(-pt.exp(eta)),
 }
+
+
+class _LightTailed(Transform):  # type: ignore[misc]
+    """PyMC's own map gives a correlation the tails of a Student-t, which NUTS explores badly.
+
+    With a sinh in front, a single correlation is the tanh of its free value.
+    """
+
+    name, ndim_supp = "free", 1
+
+    def __init__(self, size: int) -> None:
+        self._own = CholeskyCorrTransform(size)
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return pt.arcsinh(self._own.forward(value, *inputs))
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return self._own.backward(pt.sinh(value), *inputs)
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return self._own.log_jac_det(pt.sinh(value), *inputs) + pt.log(pt.cosh(value)).sum(axis=-1)
 
 
 class Translation:
@@ -128,7 +150,8 @@ class Translation:
             return np.linalg.cholesky(np.where(np.eye(len(block)), 1, prior.centre))
         name = self._name(f"chol_{grouping.name}")
         self.factors[name] = place, block
-        return pm.LKJCorr(name, n=len(block), eta=np.float64(prior.arguments[0]))
+        size, eta = len(block), np.float64(prior.arguments[0])
+        return pm.LKJCorr(name, n=size, eta=eta, default_transform=_LightTailed(size))
 
     def _report(self, name: str, value: Any) -> Any:
         if name in self.model.named_vars:

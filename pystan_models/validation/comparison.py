@@ -107,10 +107,10 @@ class Comparison:
         return found._replace(text=f"{found.text} Nothing matched {unmatched}.")
 
     def _paired_by_order(self) -> str:
-        pairs = ((self.ours.names[a], self.theirs.names[b]) for a, b in self.pairs.items())
-        for one, other in pairs:
+        for column, partner in self.pairs.items():
+            one, other = self.ours.names[column], self.theirs.names[partner]
             own, theirs = label_of(one), label_of(other)
-            if own and theirs and not theirs.endswith(own):
+            if own and theirs and own != theirs and other != self.ours.aliases[column]:
                 return f" Check the pairs whose labels differ, such as {one} with {other}."
         return ""
 
