@@ -23,6 +23,7 @@ _UNCOMPILED = pytensor.compile.Mode("py", get_mode("FAST_RUN").provided_optimize
 )
 _WORTH_COMPILING = 300_000  # rows x calls
 _SINGULAR = 1e7  # a condition number that a numerical Jacobian cannot tell from infinity
+_FRESH_STARTS = 3
 MOST_SOLVED_FOR = 200
 
 type Point = dict[str, Any]  # PyMC's unconstrained values, by its names for them
@@ -106,19 +107,22 @@ class Evaluator:
                 point[key] = part.reshape(np.shape(self.start[key]))
             return (self.values(point)[columns] - target) / units
 
-        jacobians = []
+        jacobians, starts = [], [position]
         for point, target in zip(points, targets, strict=True):
-            found = optimize.least_squares(
-                misses, position, "3-point", x_scale="jac", args=(point, target), max_nfev=100,
-                xtol=1e-14, ftol=1e-14, gtol=None,
-            )  # fmt: skip
-            if not np.abs(misses(position := found.x, point, target)).max() < 1e-5:
+            # The last solution is usually nearest, but one in a flat tail can trap the search.
+            for start in starts[-1:] + starts[:-1][:_FRESH_STARTS]:
+                found = optimize.least_squares(
+                    misses, start, "3-point", x_scale="jac", args=(point, target), max_nfev=100,
+                    xtol=1e-14, ftol=1e-14, gtol=None,
+                )  # fmt: skip
+                if np.abs(misses(found.x, point, target)).max() < 1e-5:
+                    break
+            else:
                 raise Unreachable("PyMC's variables cannot take the fit's values")
-            if (
-                not np.linalg.cond(found.jac / (np.linalg.norm(found.jac, axis=0) + 1e-300))
-                < _SINGULAR
-            ):
+            unit_columns = found.jac / (np.linalg.norm(found.jac, axis=0) + 1e-300)
+            if not np.linalg.cond(unit_columns) < _SINGULAR:
                 raise Unreachable("the fit's parameters do not fix PyMC's")
+            starts.append(found.x)
             jacobians.append(np.linalg.slogdet(found.jac)[1])
         return np.array(jacobians)
 
