@@ -324,7 +324,7 @@ def test_a_simulation_has_no_parameters_and_a_score_of_unknown_data_is_not_compa
     (tmp_path / "p.stan").write_text(
         "data { vector[30] y; } transformed data { vector[30] log_y = log(y); }\n"
         "generated quantities { real x = normal_rng(2, 3); int gone = is_nan(y[1]);\n"
-        "real some = log(x);\n"
+        "real some = log(x); array[30] int y_rep = poisson_rng(y);\n"
         "vector[30] log_lik; for (n in 1:30) log_lik[n] = normal_lpdf(log_y[n] | x, 99); }"
     )
     program = psm.StanProgram(tmp_path / "p.stan")
@@ -334,7 +334,12 @@ def test_a_simulation_has_no_parameters_and_a_score_of_unknown_data_is_not_compa
     with pytest.raises(psm.DataError, match="not evident which data"):
         psm.compare([fit, drawn])
     assert drawn.summary().loc["gone", "mean"] == 0 and drawn.summary().loc["some"].isna().all()
-    assert len(program.sample({"y": [np.nan] * 30}, draws=10).draws()) == 40  # it calls is_nan
+    failed = program.sample({"y": [np.nan] * 30}, draws=10)  # it calls is_nan
+    assert len(failed.draws()) == 40
+    assert drawn.to_arviz().posterior_predictive["y"].dtype.kind == "i"
+    assert failed.to_arviz().posterior_predictive["y"].isnull().all()
+    with pytest.raises(psm.ProgramError, match="y_rep is not finite"):
+        failed.plot_predictive()
 
 
 def test_the_command(file, rows, program, tmp_path):

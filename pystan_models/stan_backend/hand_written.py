@@ -162,8 +162,10 @@ def _output(source: Source, names: list[str], table: Floats, run: Run, labels: L
     for name, places in variables_in(names).items():
         dims = _dimensions(labels, name, places)
         if name in PER_ROW:
-            is_int = source.generated.get(name, ("real",))[0] == "int"
-            per_row[name] = PerRow(dims, table[places].astype(int if is_int else float, copy=False))
+            # Where a generator fails, Stan writes NaN even for an int, and a cast would hide it.
+            own, kind = table[places], source.generated.get(name, ("real",))[0]
+            is_int = kind == "int" and np.isfinite(own).all()
+            per_row[name] = PerRow(dims, own.astype(int) if is_int else own)
         else:
             layout.add(name, dims, len(kept))
             kept += places.ravel().tolist()
