@@ -1,6 +1,6 @@
 """What every fit has, whether of a formula or of a hand-written program."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import cached_property
@@ -16,7 +16,7 @@ from .criteria.scores import Outcomes, Scores
 from .criterion import Criterion, announced
 from .errors import ArgumentError, DiagnosticsWarning, counted, warn
 from .estimates import Estimates
-from .fit.display import MOST_PARAMETERS_SHOWN, Page, statistics_as_text
+from .fit.display import MOST_PARAMETERS_SHOWN, Displayed, Page, statistics_as_text
 from .fit.hypothesis import hypotheses
 from .fit.quantities import Origin, Quantities
 from .fit.summaries import describe_draws
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 type Names = str | Sequence[str]
 
 
-class BaseFit(ABC):
+class BaseFit(Displayed):
     def __init__(self, draws: Draws, diagnostics: Diagnostics) -> None:
         self._draws, self._diagnostics = draws, diagnostics
 
@@ -194,9 +194,3 @@ class BaseFit(ABC):
             notes.append(f"Sampled with Stan's full adaptation, because {run.fallback_reason}.")
         table = statistics_as_text(summary.head(MOST_PARAMETERS_SHOWN))
         return Page(self._heading(), table, [*notes, str(self._diagnostics)])
-
-    def __repr__(self) -> str:
-        return self._page().text()
-
-    def _repr_html_(self) -> str:
-        return self._page().html()

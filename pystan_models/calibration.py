@@ -10,7 +10,7 @@ import pandas as pd
 
 from . import arguments, fitting, parallel
 from .errors import ArgumentError, ProgramError, counted, listing
-from .fit.display import MOST_ROWS_SHOWN, Page
+from .fit.display import MOST_ROWS_SHOWN, Displayed, Page
 from .model import Model
 from .program import StanProgram
 from .spec.specification import Specification
@@ -28,7 +28,7 @@ _FEWEST_SIMULATIONS = 20
 _MOST_PLOTTED = 12
 
 
-class Calibration:
+class Calibration(Displayed):
     """The rank of each true value among 99 draws of its posterior. Right fits make them uniform."""
 
     def __init__(self, trials: list[Trial], seed: int, *, simulated: bool) -> None:
@@ -98,12 +98,6 @@ class Calibration:
         patterns = {"mean_rank": "{:.1f}", "coverage": "{:.2f}", "p_value": "{:.2g}"}
         shown = pd.DataFrame({name: table[name].map(p.format) for name, p in patterns.items()})
         return Page([heading + ("failed" if uneven else "passed")], shown, notes)
-
-    def __repr__(self) -> str:
-        return self._page().text()
-
-    def _repr_html_(self) -> str:
-        return self._page().html()
 
 
 def calibrate(

@@ -6,14 +6,14 @@ import pandas as pd
 
 from .criteria.scores import NAMES, Scores
 from .errors import DiagnosticsWarning, counted, warn
-from .fit.display import Page
+from .fit.display import Displayed, Page
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-class Criterion:
+class Criterion(Displayed):
     """An estimate of how well a model predicts new rows, on the log scale: higher is better."""
 
     def __init__(self, scores: Scores) -> None:
@@ -106,12 +106,6 @@ class Criterion:
             heading += f", {scores.details['fold'].max() + 1} folds"
         notes += filter(None, [self.warning])
         return Page([heading], pd.DataFrame(texts, list(rows), ["estimate", "se"]), notes)
-
-    def __repr__(self) -> str:
-        return self._page().text()
-
-    def _repr_html_(self) -> str:
-        return self._page().html()
 
 
 def announced(scores: Scores) -> Criterion:

@@ -13,7 +13,7 @@ from . import arguments
 from .arrays import one_blas_thread
 from .base_fit import BaseFit
 from .errors import ArgumentError
-from .fit.display import MOST_ROWS_SHOWN, Page, to_precision
+from .fit.display import MOST_ROWS_SHOWN, Displayed, Page, to_precision
 from .program_fit import ProgramFit
 from .pymc_backend import require_pymc
 from .result import Fit
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Crosscheck:
+class Crosscheck(Displayed):
     """Whether two implementations have the same model and the same posterior."""
 
     def __init__(self, results: Results, *, simulated: bool) -> None:
@@ -87,12 +87,6 @@ class Crosscheck:
         source = ", on simulated data" * self._simulated
         heading = f"Cross-check against {results.other}{source}: {self.verdict}"
         return Page([heading], pd.DataFrame(shown, table.index), notes)
-
-    def __repr__(self) -> str:
-        return self._page().text()
-
-    def _repr_html_(self) -> str:
-        return self._page().html()
 
 
 def crosscheck(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .effects.contrasts import contrast
 from .errors import counted
-from .fit.display import MOST_ROWS_SHOWN, Page, interval_name, statistics_as_text
+from .fit.display import MOST_ROWS_SHOWN, Displayed, Page, interval_name, statistics_as_text
 from .fit.hypothesis import hypotheses
 from .fit.labels import settings_text, value_texts
 from .fit.quantities import Quantities
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Estimates:
+class Estimates(Displayed):
     """One or more quantities, each with a value in every draw."""
 
     def __init__(self, quantities: Quantities) -> None:
@@ -120,12 +120,6 @@ class Estimates:
         source = ", from simulated data" if origin.simulated else ""
         notes.append(f"Means and {interval_name(0.89, 'eti', origin)}s{source}{against}.")
         return Page([quantities.title], table, notes)
-
-    def __repr__(self) -> str:
-        return self._page().text()
-
-    def _repr_html_(self) -> str:
-        return self._page().html()
 
 
 def _beside(labels: pd.DataFrame, statistics: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from . import arguments
 from .effects.predictors import Predictor
 from .errors import ArgumentError, DataError, DataWarning, PriorError, listing, warn
 from .estimates import Estimates
-from .fit.display import Page
+from .fit.display import Displayed, Page
 from .fit.quantities import Quantities, Values
 from .model import Model
 from .result import Fit
@@ -132,7 +132,7 @@ def _with_priors(models: dict[str, Model], priors: Any, group: str) -> dict[str,
 
 
 @dataclass(frozen=True, repr=False)
-class Simpsons:
+class Simpsons(Displayed):
     """The three fits, under "pooled", "unpooled" and "partial", and their slopes."""
 
     fits: dict[str, Fit]
@@ -201,9 +201,3 @@ class Simpsons:
         ]
         page = self.slopes._page()
         return replace(page, notes=[*page.notes, *verdict])
-
-    def __repr__(self) -> str:
-        return self._page().text()
-
-    def _repr_html_(self) -> str:
-        return self._page().html()

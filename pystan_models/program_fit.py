@@ -126,7 +126,7 @@ class ProgramFit(BaseFit):
     def _parameters(self, names: Names | None) -> Quantities:
         known, variables = self._draws.names, self._output.layout.variables
         if names is None:
-            places = sorted(self._output.sampled.values()) or range(len(known))
+            places = self._output.parameter_places or range(len(known))
             chosen = [known[p] for p in places if known[p] not in self._draws.constants]
             return columns_named(self._draws, chosen, self._origin)
         chosen = []
@@ -196,7 +196,7 @@ class ProgramFit(BaseFit):
 
     def _log_prior_and_likelihood(self) -> tuple[Floats, Floats]:
         self._job.source.require_prior_switch()
-        points = self._draws.flat[:, sorted(self._output.sampled.values())]
+        points = self._draws.flat[:, self._output.parameter_places]
         at = partial(densities_at, self._job, self._output, points)
         prior, both = at(prior_only=True), at(prior_only=False)
         return prior, both - prior

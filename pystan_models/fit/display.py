@@ -1,6 +1,7 @@
 """Tables with a heading and notes, for a terminal and for a notebook."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -40,6 +41,19 @@ class Page:
     @property
     def _has_index(self) -> bool:
         return not isinstance(self.table.index, pd.RangeIndex)
+
+
+class Displayed(ABC):
+    """A result that shows itself as a page."""
+
+    @abstractmethod
+    def _page(self) -> Page: ...
+
+    def __repr__(self) -> str:
+        return self._page().text()
+
+    def _repr_html_(self) -> str:
+        return self._page().html()
 
 
 def no_maths(html: str) -> str:

@@ -25,11 +25,11 @@ class Sample(NamedTuple):
 
 
 class Sampler:
-    def __init__(self, model: pm.Model) -> None:
-        self._model, self._variables = model, [*model.free_RVs, *model.deterministics]
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator, self._model = evaluator, evaluator.model
         self._targets, self._starts = list(_TARGETS), list[Point]()
 
-    def take_hints(self, hints: Sequence[Point], evaluator: Evaluator) -> None:
+    def take_hints(self, hints: Sequence[Point]) -> None:
         """Points from the same posterior, whose covariance becomes the metric.
 
         PyMC would take minutes to learn that, for predictors that are far from zero. Half of the
@@ -43,7 +43,7 @@ class Sampler:
             self._metric = QuadPotentialFull(np.atleast_2d(np.cov(flat.T)))
         else:
             self._metric = QuadPotentialDiag(flat.var(axis=0))
-        starts = list(hints[:CHAINS])
+        starts, evaluator = list(hints[:CHAINS]), self._evaluator
         if np.isfinite(evaluator.densities((), [evaluator.start])).all():
             starts[::2] = [evaluator.start] * (CHAINS // 2)
         places = {rv.name: evaluator.places[rv.name] for rv in self._model.free_RVs}
@@ -52,7 +52,7 @@ class Sampler:
 
     def priors(self, draws: int, seed: int) -> Sample:
         try:
-            drawn = pm.draw(self._variables, CHAINS * draws, random_seed=seed)
+            drawn = pm.draw(self._evaluator.variables, CHAINS * draws, random_seed=seed)
         except NotImplementedError as error:
             raise SamplingError(f"PyMC cannot draw from these priors: {error}.") from error
         return Sample(np.concatenate([v.reshape(CHAINS, draws, -1) for v in drawn], axis=-1), 0)
@@ -79,7 +79,9 @@ class Sampler:
             )
         except (pm.exceptions.SamplingError, RuntimeError, ValueError) as error:
             raise SamplingError(f"PyMC could not sample its model: {error}") from error
-        drawn = (trace.posterior[variable.name].to_numpy() for variable in self._variables)
+        drawn = (
+            trace.posterior[variable.name].to_numpy() for variable in self._evaluator.variables
+        )
         values = np.concatenate([v.reshape(CHAINS, draws, -1) for v in drawn], axis=-1, dtype=float)
         return Sample(values, int(np.sum(trace.sample_stats.get("diverging", 0))))
 

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import ArgumentError, DataError, choices, counted, listing, nearest
+from ..spec.outcome import MAX_COUNT
 from ..table.columns import as_frame, column_names, select
 from .source import Declaration, Source
 
-_LARGEST_INT = 2**31 - 1
 _WRONG_SIZE = re.compile(
     r"mismatch in [^\n]*variable name=([\w.]+);[^\n]*dims declared=\((.*?)\); dims found=\((.*?)\)"
     r"([^\n]*)"
@@ -40,7 +40,7 @@ def checked_data(source: Source, data: Any, *, prior_only: bool | None) -> Progr
     """Sizes and bounds are expressions in Stan, which checks them itself as it starts."""
     given: dict[str, Any] = {"prior_only": 0}
     for part in data if isinstance(data, list | tuple) else [data]:
-        given |= _as_mapping(part, source)
+        given |= _as_mapping(part)
     if prior_only is not None:
         given["prior_only"] = int(bool(prior_only))
     if missing := [name for name in source.inputs if name not in given]:
@@ -102,7 +102,7 @@ def refusal_in(message: str, source: Source) -> DataError | None:
     return None
 
 
-def _as_mapping(data: Any, source: Source) -> Mapping[str, Any]:
+def _as_mapping(data: Any) -> Mapping[str, Any]:
     if data is None or isinstance(data, Mapping):
         return data or {}
     if isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == ".json":
@@ -155,10 +155,10 @@ def _checked(source: Source, name: str, declared: Declaration, value: Any) -> An
     _refuse_missing(name, array, declared, is_expected=source.mentions("is_nan") > 0)
     if declared.kind == "real":
         return array
-    if (bad := (array != array.round()) | (np.abs(array) > _LARGEST_INT)).any():
+    if (bad := (array != array.round()) | (np.abs(array) > MAX_COUNT)).any():
         raise DataError(
             f"{source.name} declares {name!r} as int, which takes whole numbers up to "
-            f"{_LARGEST_INT:,}, but {_element(name, bad)} is {array[bad][0]:.15g}."
+            f"{MAX_COUNT:,}, but {_element(name, bad)} is {array[bad][0]:.15g}."
         )
     return array.astype(int)
 

@@ -47,6 +47,10 @@ class Output:
     per_row: dict[str, PerRow]
     sampled: dict[str, int]  # Stan's columns for its parameters block, and their places in draws
 
+    @property
+    def parameter_places(self) -> list[int]:
+        return sorted(self.sampled.values())
+
 
 @dataclass(frozen=True)
 class Job:

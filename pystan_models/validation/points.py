@@ -62,11 +62,13 @@ class ModelPoints:
         points = np.hstack([self._points, *(z.reshape(len(z), -1) for z in self._noise)])
         executable = executable_for(code, ensure_toolchain(), tuned=fast)
         columns = point_columns(self._target, points.shape[1])
-        whole, prior = (
-            log_densities(executable, data | {"prior_only": only}, columns, points) - log_jacobian
-            for only in (int(self._run.prior_only), 1)
-        )
-        return Densities(whole, prior)
+
+        def at(prior_only: int) -> Floats:
+            values = data | {"prior_only": prior_only}
+            return log_densities(executable, values, columns, points) - log_jacobian
+
+        prior = at(1)
+        return Densities(prior if self._run.prior_only else at(0), prior)
 
     def log_jacobian_to_reported(self) -> Floats:
         """Up to a constant. The coefficients' map is linear, and so adds nothing."""

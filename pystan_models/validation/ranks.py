@@ -58,7 +58,7 @@ def program_truths(
     if not prior.diagnostics.ok:
         raise SamplingError(f"The program's priors could not be sampled. {prior.diagnostics}")
     draws, y_rep = prior.draws, prior.per_row["y_rep"].values
-    sampled, y_rep = sorted(prior.sampled.values()), y_rep.reshape(*y_rep.shape[:-2], -1)
+    sampled, y_rep = prior.parameter_places, y_rep.reshape(*y_rep.shape[:-2], -1)
     seeds = np.random.default_rng(request.schedule.seed).integers(2**31, size=count)
     for place, seed in zip(_thinned(draws, count), seeds, strict=True):
         yield {draws.names[n]: draws.flat[place, n] for n in sampled}, y_rep[..., place], int(seed)

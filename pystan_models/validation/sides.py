@@ -33,7 +33,7 @@ class Batch(NamedTuple):
 class Side:
     label: str
     names: Sequence[str]
-    batch: Batch | None  # all its draws so far
+    batch: Batch | None  # its first draws; PyMC has none until it is asked
     more: Callable[[int, int], Batch] | None = None  # from a number per chain and a seed
     n_rows: dict[str, int] = field(default_factory=dict)  # of each variable with a log-likelihood
     # Rows x draws, from that variable, the rows' places, and those of draws in the first batch.

@@ -89,7 +89,7 @@ def of_program(
     def log_lik(_: str, rows: Places, places: Places) -> Floats:
         return output.per_row["log_lik"].values.reshape(-1, len(draws.flat))[np.ix_(rows, places)]
 
-    coordinates = sorted(output.sampled.values())
+    coordinates = output.parameter_places
 
     def densities_of(values: Floats) -> Densities:
         at = partial(hand_written.densities_at, job, output, values)

@@ -96,7 +96,8 @@ def _place(
 
 class _ModelComparison(Comparison):
     def __init__(self, ours: StanSide, model: Any, names: Names, rng: np.random.Generator) -> None:
-        self.evaluator, self._sampler = Evaluator(model), Sampler(model)
+        self.evaluator = Evaluator(model)
+        self._sampler = Sampler(self.evaluator)
         self._prior_only, self.hints = ours.draws.run.prior_only, lambda: list[Point]()
         observed = {} if self._prior_only else self.evaluator.observed
         theirs = Side("PyMC", self.evaluator.names, None, self._more, observed, self._log_lik)
@@ -137,7 +138,7 @@ class _ModelComparison(Comparison):
                     "ignores that when it draws from priors. Pass the model without its likelihood."
                 )
         if self.theirs.batch is None:
-            self._sampler.take_hints(self.hints(), self.evaluator)
+            self._sampler.take_hints(self.hints())
         return Batch(*self._sampler.posterior(count, seed))
 
     def _points(self, drawn: Floats) -> list[Point]:
