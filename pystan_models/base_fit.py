@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from . import arguments
+from . import arguments, atomic
 from .arrays import Floats, one_blas_thread
 from .criteria import pointwise, sensitivity
 from .criteria.scores import Outcomes, Scores
@@ -121,6 +121,13 @@ class BaseFit(Displayed):
         if not isinstance(prior, BaseFit) or not prior.run.prior_only:
             raise ArgumentError("prior must be True, False, or a fit made with prior_only=True.")
         return plot_densities([prior._parameters(chosen.names()), chosen], ax)
+
+    def report(self, path: atomic.PathLike) -> None:
+        """Write the whole analysis as one HTML page that needs no other file."""
+        atomic.require_writable(path)
+        from .report import report_html
+
+        atomic.write(path, report_html(self).encode())
 
     @cached_property
     def idata(self) -> "xr.DataTree":

@@ -30,6 +30,10 @@ class ProgramError(Error):
     """A hand-written Stan program cannot be found, read or compiled."""
 
 
+class FileError(Error):
+    """A result cannot be written, or a file is not a saved fit that can be opened."""
+
+
 class MissingPackageError(Error, ImportError):
     """An optional package is not installed."""
 

@@ -17,8 +17,6 @@ from .codings import (
     find_level,
     level_codes,
     levels_of,
-    refuse_lookalikes,
-    refuse_numbers_as_text,
     request_of,
     source_of,
 )
@@ -236,9 +234,6 @@ class _FactorLearner:
     def _categorical(self, node: ast.expr, levels: list[Hashable]) -> _Factor:
         source, request = source_of(node), request_of(node)
         label, key = label_of(source), f"levels of {key_of(source)}"
-        if source is node:
-            refuse_numbers_as_text(levels, label)
-            refuse_lookalikes(levels, label)
         self.categorical[key] = source, tuple(levels)
 
         order = list(range(len(levels)))

@@ -14,9 +14,8 @@ from scipy.linalg import block_diag
 
 from ..arrays import Flags, Floats, Places
 from ..errors import DataError, FormulaError, listing
-from .codings import refuse_lookalikes, source_of
+from ..table.dates import date_text
 from .design import Design
-from .expression import label_of
 from .formula import GroupTerm, Term
 from .parts import Part
 from .rows import Rows, distinct_rows
@@ -159,6 +158,7 @@ class Grouping:
 
 def label_text(value: Any) -> str:
     """Subject 308 is the same as an integer, a float and a string."""
+    value = date_text(value) if isinstance(value, pd.Timestamp) else value
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
@@ -184,12 +184,7 @@ def learn_groupings(
 def _levels(term: GroupTerm, frame: pd.DataFrame) -> pd.DataFrame:
     names = term.columns
     first, _ = distinct_rows((frame[name] for name in names), len(frame))
-    levels = frame[names].take(first).sort_values(names, ignore_index=True)
-    for factor in term.factors:
-        name = label_of(source_of(factor))
-        if source_of(factor) is factor and levels[name].dtype == "category":
-            refuse_lookalikes(levels[name].cat.categories.tolist(), name)
-    return levels
+    return frame[names].take(first).sort_values(names, ignore_index=True)
 
 
 def _checked(grouping: Grouping) -> Grouping:
