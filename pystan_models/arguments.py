@@ -1,13 +1,12 @@
 """Loose arguments become checked values here, at the door."""
 
 import math
-import reprlib
 import secrets
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
-from .errors import ArgumentError, FormulaError, listing
+from .errors import ArgumentError, FormulaError, listing, quoted
 
 MAX_SEED = 2**32 - 1
 MAX_CHAINS = 1_000
@@ -22,7 +21,7 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
         or not least <= int(value) <= most
     ):
         raise ArgumentError(
-            f"{name} must be a whole number from {least} to {most:,}, not {value!r}."
+            f"{name} must be a whole number from {least} to {most:,}, not {quoted(value)}."
         )
     return int(value)
 
@@ -41,19 +40,21 @@ def cores_or_available(cores: Any) -> int:
 
 def probability(name: str, value: Any, above: float = 0) -> float:
     if not isinstance(value, Real) or not above < float(value) < 1:
-        raise ArgumentError(f"{name} must be between {above} and 1, such as 0.9, not {value!r}.")
+        raise ArgumentError(
+            f"{name} must be between {above} and 1, such as 0.9, not {quoted(value)}."
+        )
     return float(value)
 
 
 def finite(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ArgumentError(f"{name} must be a number, not {value!r}.")
+        raise ArgumentError(f"{name} must be a number, not {quoted(value)}.")
     return float(value)
 
 
 def positive(name: str, value: Any) -> float:
     if finite(name, value) <= 0:
-        raise ArgumentError(f"{name} must be above zero, not {value!r}.")
+        raise ArgumentError(f"{name} must be above zero, not {quoted(value)}.")
     return float(value)
 
 
@@ -61,7 +62,7 @@ def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         *others, last = allowed
         either = f"{listing(others)} or {last!r}" if others else repr(last)
-        raise ArgumentError(f"{name} must be {either}, not {value!r}.")
+        raise ArgumentError(f"{name} must be {either}, not {quoted(value)}.")
     return value
 
 
@@ -69,21 +70,23 @@ def names(name: str, value: Any) -> list[str]:
     """One name or several, as a list without repeats."""
     several = [value] if isinstance(value, str) else value
     if not isinstance(several, list | tuple) or not all(isinstance(one, str) for one in several):
-        raise ArgumentError(f"{name} must be a name or a list of names, not {reprlib.repr(value)}.")
+        raise ArgumentError(f"{name} must be a name or a list of names, not {quoted(value)}.")
     return list(dict.fromkeys(several))
 
 
-def refuse_too_many_values(n_draws: int, n_parameters: int) -> None:
-    if n_draws * n_parameters > MAX_DRAWN_VALUES:
+def refuse_too_many_values(
+    n_draws: int, count: int, noun: str = "parameters", cure: str = "Ask for fewer draws."
+) -> None:
+    if n_draws * count > MAX_DRAWN_VALUES:
         raise ArgumentError(
-            f"{n_draws:,} draws of {n_parameters:,} parameters are more than the limit of "
-            f"{MAX_DRAWN_VALUES:,} values. Ask for fewer draws."
+            f"{n_draws:,} draws of {count:,} {noun} are more than the limit of "
+            f"{MAX_DRAWN_VALUES:,} values. {cure}"
         )
 
 
 def mapping(name: str, value: Any, example: str) -> dict[Any, Any]:
     if value is not None and not isinstance(value, Mapping):
-        raise ArgumentError(f"{name} must be a dict such as {example}, not {value!r}.")
+        raise ArgumentError(f"{name} must be a dict such as {example}, not {quoted(value)}.")
     return dict(value or {})
 
 
@@ -95,7 +98,7 @@ def column_name(name: str, value: Any) -> str | None:
 
 def label(name: str, value: Any) -> Hashable | None:
     if not isinstance(value, Hashable):
-        raise ArgumentError(f"{name} must be one value of the column, not {value!r}.")
+        raise ArgumentError(f"{name} must be one value of the column, not {quoted(value)}.")
     return value
 
 

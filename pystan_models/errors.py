@@ -1,9 +1,14 @@
 """What the library raises and warns, and the phrases that its messages share."""
 
 import difflib
+import reprlib
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+
+_LONGEST_SHOWN = 200
+_MOST_SEARCHED = 100_000  # characters of known names; difflib takes about a second over these
+_BRIEF = reprlib.Repr(maxstring=_LONGEST_SHOWN, maxother=_LONGEST_SHOWN)
 
 
 class Error(Exception):
@@ -67,17 +72,25 @@ def warn(message: str, category: type[ModelWarning]) -> None:
     warnings.warn(message, category, stacklevel=2, skip_file_prefixes=(str(Path(__file__).parent),))
 
 
+def quoted(value: object) -> str:
+    """Its repr, without the middle if it is long enough to bury the message."""
+    return _BRIEF.repr(value)
+
+
 def listing(items: Iterable[object], most: int = 20) -> str:
     """Items quoted and joined, cut short when there are many."""
     items = list(items)
-    shown = ", ".join(repr(item) for item in items[:most])
+    shown = ", ".join(map(quoted, items[:most]))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def nearest(word: object, known: Iterable[object], cutoff: float = 0.6) -> str | None:
     """The known name that `word` is probably a slip for."""
     by_lower_case = {str(name).lower(): str(name) for name in known}
-    matches = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=cutoff)
+    wanted = str(word).lower()
+    if len(wanted) > _LONGEST_SHOWN or sum(map(len, by_lower_case)) > _MOST_SEARCHED:
+        return by_lower_case.get(wanted)
+    matches = difflib.get_close_matches(wanted, by_lower_case, n=1, cutoff=cutoff)
     return by_lower_case[matches[0]] if matches else None
 
 

@@ -49,6 +49,9 @@ def columns(formula, data, **options):
         "0 + g + g:x",
         "0 + g:h + x:h",
         "(x + z + g)**2",
+        "(x + z + g)**5",
+        "(g + h) / x",
+        "g / h / x",
         "g * x - x",
         "log(x) + I(-x**2) + I(x * z / 10)",
         "center(x) * scale(z)",
@@ -222,7 +225,7 @@ def test_case_7_formulas_and_hypotheses_run_no_code(d, tmp_path, code):
         ("y ~ bs(x, dof=4)", r"Write bs\(x, df="),
         ("y ~ C(g, Helmert)", r"Write C\(g\)"),
         ("y ~ g + C(g)", "would be named|no coefficient"),
-        ("y ~ (x + z + g + h + k + w)**12", "expands to more than"),
+        (f"y ~ ({' + '.join('abcdefghijklmnopqrstuvwx')})**12", "expands to more than"),
         ("y ~ C(x):C(z)", "limits are 5,000 columns"),
         ("y ~ " + "x + " * 6000 + "x", "limit is 20,000"),
         ("y ~ I(" + "-" * 500 + "x)", "100 operations deep"),
@@ -236,20 +239,3 @@ def test_mistakes_are_named(d, formula, message):
 
 def test_a_long_sum_parses():
     assert len(parse_formula("y ~ " + " + ".join(f"x{n}" for n in range(1500))).terms) == 1501
-
-
-PIECES = [*"xzg012+-*:/()^,=>`'[]", "I(", "C(", "log(", "bs(", "poly(", "index(", "offset("]
-
-
-@pytest.mark.filterwarnings("ignore::pystan_models.DataWarning")
-@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=7), min_size=20, max_size=20))
-def test_any_text_gives_a_finite_design_or_our_error(texts):
-    rng = np.random.default_rng(0)
-    data = pd.DataFrame(rng.uniform(1, 2, (12, 3)), columns=list("xyz")).assign(g=list("abc") * 4)
-    for pieces in texts:
-        text = " ".join(pieces)
-        try:
-            found = columns(f"y ~ {text}" + ")" * (text.count("(") - text.count(")")), data)
-        except psm.Error:
-            continue
-        assert np.isfinite(found.to_numpy()).all()

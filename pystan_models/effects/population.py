@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -109,19 +108,19 @@ def average_by_of(argument: Any) -> list[str] | None:
 def _grid(spec: Specification, conditional: Any) -> pd.DataFrame:
     """Every combination, with the first key varying slowest."""
     pairs = with_values(spec, "conditional", {} if conditional is None else conditional)
-    axes = {}
+    axes, size = {}, 1
     for place, (predictor, values) in enumerate(pairs):
         if values is not None:
             values = predictor.checked(values)
         else:
             values = predictor.a_few() if place else predictor.across_range()
         axes[predictor.name] = predictor.as_column(values)
-    size = prod(map(len, axes.values()))
-    if size > MAX_GRID:
-        raise ArgumentError(
-            f"The grid of {listing(axes)} has {size:,} cells; the limit is {MAX_GRID:,}. "
-            "Give fewer values."
-        )
+        size *= len(values)
+        if size > MAX_GRID:
+            raise ArgumentError(
+                f"The grid of {listing(axes)} has {size:,} cells; the limit is {MAX_GRID:,}. "
+                "Give fewer values."
+            )
     columns, period = {}, size
     for name, values in axes.items():
         period //= len(values)
@@ -136,11 +135,11 @@ def _rows(
         for name in needed:
             spec.data.column(name, cure="pass your data as newdata=")
         return spec.data.frame
-    source = table.as_frame(newdata, spec.options.formula.factor_columns)
+    source = table.as_frame(newdata)
     optional = [*optional, *spec.options.count_columns, *spec.options.formula.label_columns]
     present = [name for name in table.column_names(source) if name in optional]
     names = list(dict.fromkeys([*needed, *present]))
-    return table.new_rows(source, names, dropna=spec.options.dropna)
+    return spec.new_rows(source, names, dropna=spec.options.dropna)
 
 
 def _at_typical_values(

@@ -3,17 +3,20 @@
 import ast
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from ..arguments import refuse_too_many_values
 from ..arrays import Flags, Floats
-from ..errors import FormulaError, choices, listing
+from ..errors import FormulaError, choices, listing, quoted
 from ..spec import expression
 from ..spec.expression import ELEMENTWISE, Evaluator, known_spelling
 from .quantities import Origin, Quantities, Values
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+_LARGEST = 1e150  # an sd is a sum of squares
 
 
 def hypotheses(
@@ -23,7 +26,15 @@ def hypotheses(
     texts = list(statements) if isinstance(statements, list | tuple) else [str(statements)]
     if not texts:
         raise FormulaError("Give at least one statement, such as 'x > 0'.")
+    n_draws = len(next(iter(quantities.values()), ()))
+    refuse_too_many_values(n_draws, len(texts), "statements", "Give fewer at a time.")
     values, truths = zip(*(_evaluate(text, quantities, noun) for text in texts), strict=True)
+    for text, draws in zip(texts, values, strict=True):
+        if np.abs(draws).max() > _LARGEST:
+            raise FormulaError(
+                f"{quoted(text)} passes {_LARGEST:g} in some draws, which is too large to "
+                "summarise. Change its units, or take its log."
+            )
     return Quantities(
         pd.DataFrame({"hypothesis": texts}),
         Values.of(np.vstack(values)),
@@ -50,8 +61,8 @@ def _evaluate(
                 raise FormulaError(f"Put the name {name} in `backticks`.")
     tree = expression.parse(text, ELEMENTWISE)
     if not any(expression.names_in(tree)):
-        raise FormulaError(f"{statement!r} names no {noun}.")
-    evaluator = Evaluator(lambda name: _find(name, quantities, noun))
+        raise FormulaError(f"{quoted(statement)} names no {noun}.")
+    evaluator = Evaluator(cache(lambda name: _find(name, quantities, noun)))
     match tree:
         case ast.Compare(left, [operator], [right]) if not isinstance(operator, ast.NotEq):
             values = evaluator.number(ast.BinOp(left, ast.Sub(), right))
@@ -62,7 +73,9 @@ def _evaluate(
             holds = evaluator.value(tree)
             return np.broadcast_to(evaluator.number(middle), holds.shape), holds
         case ast.Compare():
-            raise FormulaError(f"Write 'a > b', 'a = b' or 'low < a < high', not {statement!r}.")
+            raise FormulaError(
+                f"Write 'a > b', 'a = b' or 'low < a < high', not {quoted(statement)}."
+            )
         case ast.BoolOp() | ast.UnaryOp(ast.Not()):
             holds = evaluator.value(tree)
             return holds.astype(float), holds
@@ -76,11 +89,11 @@ def _find(name: str, quantities: Mapping[str, Floats], noun: str) -> Floats:
         return quantities[spelling]
     if "[T." in name:  # the nearest name would be another level's
         raise FormulaError(
-            f"There is no {noun} {name!r}. A baseline level has none: the others are "
+            f"There is no {noun} {quoted(name)}. A baseline level has none: the others are "
             f"differences from it. The {noun}s are {listing(quantities)}."
         )
     needs_quotes = any(re.search(r"[^\w.]", known) for known in quantities)
     raise FormulaError(
-        f"There is no {noun} {name!r}. {choices(name, quantities, noun + 's')}"
+        f"There is no {noun} {quoted(name)}. {choices(name, quantities, noun + 's')}"
         + (" Put a name that has punctuation in `backticks`." if needs_quotes else "")
     )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..arguments import refuse_too_many_values
 from ..arrays import Floats, one_blas_thread
 from ..posterior.draws import Draws
 from ..spec.layout import Layout, layout_of
@@ -53,7 +54,12 @@ def predictive_group(draws: Draws) -> str:
 def model_tree(
     spec: Specification, draws: Draws, *, log_likelihood: bool, predictive: bool
 ) -> xr.DataTree:
-    layout, rows, run = layout_of(spec), spec.rows, draws.run
+    rows, run = spec.rows, draws.run
+    log_likelihood = log_likelihood and not run.prior_only
+    if log_likelihood or predictive:
+        cure = "Use idata, which has no value per row and draw; loo() and waic() need none."
+        refuse_too_many_values(len(draws.flat), len(rows), "rows", cure)
+    layout = layout_of(spec)
     outcome = layout.unused(spec.outcome)
     groups: dict[str, dict[str, Any]] = {"constant_data": {}}
     if not spec.data.missing_outcome:
@@ -63,7 +69,7 @@ def model_tree(
     if rows.trials is not None:
         groups["constant_data"]["trials"] = "obs", rows.trials.astype(int)
     with one_blas_thread():
-        if log_likelihood and not run.prior_only:
+        if log_likelihood:
             values = per_row.by_chain(per_row.log_likelihoods(spec, rows, draws), len(rows), draws)
             groups["log_likelihood"] = {outcome: ((*SAMPLE, "obs"), values)}
         if predictive:

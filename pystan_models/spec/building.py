@@ -1,15 +1,16 @@
 """From options and data to a specification, checked in one pass."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from ..errors import DataError, FormulaError, PriorError, listing
 from ..table import columns as table
 from .defaults import default_priors, needing_the_outcome
-from .design import learn_design, refuse_unused_references
+from .design import Design, learn_design, refuse_unused_references
+from .formula import Term
 from .groupings import learn_groupings
 from .inputs import Options, UsedData
 from .outcome import encode_outcome, trials_in
@@ -77,7 +78,14 @@ def specify(options: Options, data: UsedData) -> Specification:
 
 def _learn_parameters(options: Options, rows: FrameEvaluator) -> Parameters:
     formula, extras = options.formula, tuple(options.family.extras)
-    design_of = partial(learn_design, rows=rows, reference=options.reference, reserved=extras)
+    n_columns = 0
+
+    def design_of(terms: Sequence[Term]) -> Design:
+        nonlocal n_columns
+        design = learn_design(terms, rows, options.reference, extras, n_columns)
+        n_columns += len(design.columns)
+        return design
+
     designs = [design_of(formula.terms)]
     if formula.second:
         designs.append(replace(design_of(formula.second.terms), prefix=f"{extras[0]}~"))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..arrays import Floats
 from ..errors import counted, listing
@@ -112,6 +113,8 @@ def _dependence(x: Floats, names: np.ndarray) -> Iterator[str]:
             f"{_RESTS_ON_PRIORS} Consider removing it."
         )
     correlations = products[np.ix_(moves, moves)] / np.outer(sizes[moves], sizes[moves])
+    if _is_far_from_singular(correlations):
+        return
     values, vectors = np.linalg.eigh(correlations)
     flat = vectors[:, values < _SINGULAR * values.max(initial=0)]
     if flat.size:
@@ -120,6 +123,14 @@ def _dependence(x: Floats, names: np.ndarray) -> Iterator[str]:
             f"The columns {listing(involved, 10)} are collinear, so the data cannot tell their "
             f"coefficients apart. {_RESTS_ON_PRIORS} Consider removing a term or merging levels."
         )
+
+
+def _is_far_from_singular(correlations: Floats) -> bool:
+    """By a Cholesky factor, which is many times as quick as the eigenvalues."""
+    largest = np.abs(correlations).sum(axis=0).max(initial=0)  # no eigenvalue is above it
+    lowered = correlations.copy(order="F")
+    lowered[np.diag_indices_from(lowered)] -= _SINGULAR * largest
+    return not lowered.size or lapack.dpotrf(lowered, overwrite_a=True)[1] == 0
 
 
 def _separation(x: Floats, y: Floats, names: np.ndarray, outcome: str) -> Iterator[str]:

@@ -18,6 +18,7 @@ from .priors import Parameters
 from .rows import Rows
 
 WIDTH = 2.5
+_LARGEST = 1e70
 CORRELATION = Prior("lkj", (1.0,))
 
 
@@ -41,6 +42,13 @@ def default_priors(
     for part in (*parts, *(part for g in parameters.groupings for part in g.parts)):
         for name, size in zip(part.design.names, part.centring.spreads, strict=True):
             _refuse_extreme_size(repr(name), size)
+
+    for offset in (rows.offset, rows.offset2):
+        if offset is not None and (size := np.abs(offset).max()) > _LARGEST:
+            raise DataError(
+                f"The offset reaches {size:.0e}, which is too large to compute with. "
+                "Change its units, or take its log."
+            )
 
     extras = {name: default(spread) for name, default in family.extras.items()}
     scales = [(level, spread)]
@@ -97,7 +105,7 @@ def _outcome_scale(family: Family, link: str, rows: Rows, has_level: bool) -> tu
 
 
 def _refuse_extreme_size(subject: str, spread: float) -> None:
-    if not 1e-70 < spread < 1e70:
+    if not 1 / _LARGEST < spread < _LARGEST:
         raise DataError(
             f"{subject} varies by about {spread:.0e}, and its square would not fit a "
             "floating-point number. Change its units."

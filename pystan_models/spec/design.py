@@ -4,13 +4,13 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations, product
+from itertools import chain, combinations, product
 from math import prod
 
 import numpy as np
 import pandas as pd
 
-from ..errors import ArgumentError, DataError, FormulaError, choices, listing
+from ..errors import ArgumentError, DataError, FormulaError, choices, listing, quoted
 from .codings import (
     Coding,
     as_codes,
@@ -22,7 +22,7 @@ from .codings import (
 )
 from .columns import Atom, Column, Level, Variables, as_product, multiply_powers
 from .expression import function_of, key_of, label_of
-from .transforms import FrameEvaluator, options_of
+from .transforms import TRANSFORMS, FrameEvaluator, options_of
 
 MAX_COLUMNS = 5_000
 MAX_CELLS = 500_000_000
@@ -79,20 +79,46 @@ def learn_design(
     rows: FrameEvaluator,
     reference: Mapping[str, Hashable],
     reserved: Collection[str],
+    n_taken: int = 0,
 ) -> Design:
-    """`reserved` holds the names of the family's parameters, which no coefficient may take."""
-    learner = _FactorLearner(rows, reference)
-    factors = [[learner.factor(node) for node in term] for term in formula_terms]
+    """`reserved` holds the names of the family's parameters, which no coefficient may take.
 
-    blocks = _choose_blocks(factors)
-    width = sum(prod(map(len, block)) for term in blocks for block in term)
-    if width > MAX_COLUMNS or width * len(rows.frame) > MAX_CELLS:
-        widest = max((f for term in factors for f in term), key=lambda f: len(f.reduced))
-        raise DataError(
-            f"The formula gives {width:,} columns on {len(rows.frame):,} rows; the limits are "
-            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. The widest predictor is "
-            f"{widest.label!r}: merge its levels or use fewer interactions."
-        )
+    `n_taken` is how many columns the model's other designs have, which share the limits.
+    """
+    learner = _FactorLearner(rows, reference)
+    widths = {node: _declared_width(node) for node in dict.fromkeys(chain(*formula_terms))}
+
+    def refuse_too_wide(term_widths: Iterable[int]) -> None:
+        width = n_taken + sum(term_widths)
+        if width > MAX_COLUMNS or width * len(rows.frame) > MAX_CELLS:
+            cure = "Use fewer terms."
+            if max(widths.values(), default=1) > 1:
+                widest = label_of(source_of(max(widths, key=widths.__getitem__)))
+                cure = (
+                    f"The widest predictor is {quoted(widest)}: give it fewer levels or columns, "
+                    "or use fewer interactions. A factor of many levels can be a group, as (1 | g)."
+                )
+            raise DataError(
+                f"The formula gives at least {width:,} columns on {len(rows.frame):,} rows; the "
+                f"limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. {cure}"
+            )
+
+    def least_widths() -> Iterator[int]:
+        return (prod(widths[node] for node in term) for term in formula_terms)
+
+    # Each bound is closer than the last and dearer: from the text, from the levels, and exact.
+    refuse_too_wide(least_widths())
+    for node, width in widths.items():
+        if width == 1 and (levels := learner.levels(node)):
+            widths[node] = len(levels) - 1
+            refuse_too_wide([widths[node]])
+    refuse_too_wide(least_widths())
+    learnt = {node: learner.factor(node) for node in widths}
+    factors = [[learnt[node] for node in term] for term in formula_terms]
+    blocks, width = dict[int, list[list[list[Column]]]](), 0
+    for place, own in _choose_blocks(factors):
+        blocks[place], width = own, width + sum(prod(map(len, block)) for block in own)
+        refuse_too_wide([width])
 
     def distinct(name: str, is_intercept: bool) -> str:
         return f"b[{name}]" if name in (*reserved, "Intercept") and not is_intercept else name
@@ -126,23 +152,42 @@ def refuse_unused_references(reference: Iterable[str], designs: Iterable[Design]
             )
 
 
+def _declared_width(factor: ast.expr) -> int:
+    """The fewest columns that its splines or polynomials can have, without computing them."""
+    sizes = [1]
+    for node in ast.walk(factor):
+        if isinstance(node, ast.Call) and function_of(node) in TRANSFORMS:
+            for name, value in options_of(node).items():
+                if name in ("df", "degree") and isinstance(value, int):
+                    sizes.append(value)
+                elif name == "knots" and isinstance(value, list):
+                    sizes.append(len(value))
+    return max(sizes)
+
+
 def _multiply(pieces: tuple[Column, ...], term: int) -> Column:
+    name = ":".join(piece.name for piece in pieces) or "Intercept"
+    constant = prod(piece.constant for piece in pieces)
+    if not 0 < abs(constant) < np.inf:
+        raise FormulaError(
+            f"The constants in {quoted(name)} multiply to {constant}, as floating-point numbers. "
+            "Change its units."
+        )
     return Column(
-        name=":".join(piece.name for piece in pieces) or "Intercept",
+        name=name,
         term=term,
-        constant=prod(piece.constant for piece in pieces),
+        constant=constant,
         powers=multiply_powers(*(piece.powers for piece in pieces)),
         levels=tuple(level for piece in pieces for level in piece.levels),
     )
 
 
-def _choose_blocks(terms: list[list[_Factor]]) -> list[list[list[list[Column]]]]:
-    """For each term, the products of codings that add just what earlier terms do not span.
+def _choose_blocks(terms: list[list[_Factor]]) -> Iterator[tuple[int, list[list[list[Column]]]]]:
+    """Each term's place, and the products of codings that add just what earlier ones do not span.
 
     This is the rule of patsy and formulaic, except that an `index()` factor is always in full.
     """
     spanned: set[frozenset[str]] = set()
-    blocks: list[list[list[list[Column]]]] = [[] for _ in terms]
     # Indexed terms go first among equals, so that the order of writing does not matter.
     order = sorted(
         range(len(terms)), key=lambda t: (len(terms[t]), -sum(f.is_indexed for f in terms[t]))
@@ -151,7 +196,9 @@ def _choose_blocks(terms: list[list[_Factor]]) -> list[list[list[list[Column]]]]
         factors = terms[place]
         categorical = [factor for factor in factors if factor.full]
         if len(categorical) > MAX_FACTORS_IN_TERM:
-            raise FormulaError(f"A term may cross {MAX_FACTORS_IN_TERM} factors at most.")
+            raise FormulaError(
+                f"A term may cross {MAX_FACTORS_IN_TERM} factors at most. Cross fewer."
+            )
         numeric = frozenset(factor.source for factor in factors if not factor.full)
         indexed = [factor for factor in categorical if factor.is_indexed]
         pieces = [
@@ -161,10 +208,11 @@ def _choose_blocks(terms: list[list[_Factor]]) -> list[list[list[list[Column]]]]
             or (indexed and not subset and len(indexed) == len(categorical))
         ]
         spanned.update(numeric | {f.source for f in subset} for subset in _subsets(categorical))
+        blocks = []
         for is_full in _merge(pieces):
             chosen = [factor for factor in factors if factor in is_full or not factor.full]
-            blocks[place].append([f.full if is_full.get(f) else f.reduced for f in chosen])
-    return blocks
+            blocks.append([f.full if is_full.get(f) else f.reduced for f in chosen])
+        yield place, blocks
 
 
 def _subsets(factors: list[_Factor]) -> Iterator[tuple[_Factor, ...]]:
@@ -194,20 +242,25 @@ class _FactorLearner:
         self.rows, self.reference = rows, reference
         self.numbers: dict[str, ast.expr] = {}
         self.categorical: dict[str, tuple[ast.expr, tuple[Hashable, ...]]] = {}
-        self._known: dict[str, _Factor] = {}
+        self._levels: dict[ast.expr, list[Hashable] | None] = {}
+        self._shapes: dict[ast.expr, tuple[int, ...]] = {}
 
-    def factor(self, node: ast.expr) -> _Factor:
-        key = key_of(node)
-        if key not in self._known:
+    def levels(self, node: ast.expr) -> list[Hashable] | None:
+        """None for a number."""
+        if node not in self._levels:
             values = self.rows.per_row(source_of(node))
             has_labels = isinstance(values, pd.Categorical) or values.dtype == bool
             if source_of(node) is not node and np.ndim(values) > 1:
                 raise FormulaError(f"{label_of(node)} needs a single column.")
-            if has_labels or source_of(node) is not node:
-                self._known[key] = self._categorical(node, as_codes(levels_of(values)))
-            else:
-                self._known[key] = self._numeric(node, values.shape[1:])
-        return self._known[key]
+            is_factor = has_labels or source_of(node) is not node
+            self._levels[node] = as_codes(levels_of(values)) if is_factor else None
+            self._shapes[node] = values.shape[1:]
+        return self._levels[node]
+
+    def factor(self, node: ast.expr) -> _Factor:
+        if (levels := self.levels(node)) is None:
+            return self._numeric(node, self._shapes[node])
+        return self._categorical(node, levels)
 
     def _atom(self, node: ast.expr, place: int = 0) -> Atom:
         self.numbers[key_of(node)] = node

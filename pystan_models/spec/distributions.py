@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import PriorError, choices
+from ..errors import PriorError, choices, quoted
 
 # Log density up to a constant, with its first and second derivatives.
 type Derivatives = tuple[float, float, float]
@@ -26,7 +26,7 @@ def _student_t(x: float, nu: float, location: float, scale: float) -> Derivative
     return (
         -(nu + 1) / 2 * np.log1p(z * z / nu),
         -(nu + 1) * z / spread / scale,
-        -(nu + 1) * (nu - z * z) / (spread * scale) ** 2,
+        -(nu + 1) / spread * (2 * nu / spread - 1) / scale**2,
     )
 
 
@@ -91,6 +91,7 @@ DISTRIBUTIONS = {
 }
 _POSITIVE_ARGUMENTS = {"scale", "nu", "rate", "shape", "eta"}
 _LARGEST = 1e100
+MAX_PRIOR_LENGTH = 1_000
 _CALL = re.compile(r"\s*(\w+)\s*\(([^()]*)\)\s*")
 
 
@@ -145,27 +146,42 @@ class Prior:
 
 
 def parse_prior(text: object) -> Prior:
+    if isinstance(text, str) and len(text) > MAX_PRIOR_LENGTH:
+        raise PriorError(
+            f"It has {len(text):,} characters; the limit is {MAX_PRIOR_LENGTH:,}. "
+            "Give one distribution, such as 'normal(0, 1)'."
+        )
     call = _CALL.fullmatch(text) if isinstance(text, str) else None
     if call is None:
-        raise PriorError(f"A prior is text such as 'normal(0, 1)' or 'constant(2)', not {text!r}.")
+        raise PriorError(
+            f"A prior is text such as 'normal(0, 1)' or 'constant(2)', not {quoted(text)}."
+        )
     name = call[1]
     if name not in DISTRIBUTIONS:
         raise PriorError(
-            f"Unknown distribution {name!r}. {choices(name, DISTRIBUTIONS, 'distributions')}"
+            f"Unknown distribution {quoted(name)}. {choices(name, DISTRIBUTIONS, 'distributions')}"
         )
     expected = DISTRIBUTIONS[name].arguments
     try:
         values = dict(zip(expected, map(float, call[2].split(",")), strict=True))
     except ValueError:
         raise PriorError(
-            f"Write {name}({', '.join(expected)}) with a number for each, not {text!r}."
+            f"Write {name}({', '.join(expected)}) with a number for each, not {quoted(text)}."
         ) from None
     for argument, value in values.items():
         largest = math.log(_LARGEST) if (name, argument) == ("lognormal", "location") else _LARGEST
         if not abs(value) <= largest:
-            raise PriorError(f"In {text!r}, {argument} must be finite, within ±{largest:.3g}.")
+            raise PriorError(
+                f"In {quoted(text)}, {argument} must be finite, within ±{largest:.3g}."
+            )
         if argument in _POSITIVE_ARGUMENTS and value < 1 / _LARGEST:
-            raise PriorError(f"In {text!r}, {argument} must be positive.")
+            raise PriorError(f"In {quoted(text)}, {argument} must be positive.")
     if name == "uniform" and values["lower"] >= values["upper"]:
-        raise PriorError(f"In {text!r}, lower must be less than upper.")
-    return Prior(name, tuple(values.values()))
+        raise PriorError(f"In {quoted(text)}, lower must be less than upper.")
+    prior = Prior(name, tuple(values.values()))
+    if not prior.is_constant and not 1 / _LARGEST <= prior.spread <= _LARGEST:
+        raise PriorError(
+            f"{quoted(text)} has a spread of about {prior.spread:.0e}, which must be from "
+            f"{1 / _LARGEST:g} to {_LARGEST:g}. Change the units, or use constant()."
+        )
+    return prior

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..errors import DataError, FormulaError, choices, listing
+from ..errors import DataError, FormulaError, choices, listing, quoted
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 100
@@ -72,7 +72,10 @@ def tokens(text: object) -> list[re.Match[str]]:
     if not isinstance(text, str):
         raise FormulaError(f"Expected text such as 'y ~ x' or 'a > b', not {type(text).__name__}.")
     if len(text) > MAX_LENGTH:
-        raise FormulaError(f"The text has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
+        raise FormulaError(
+            f"The text has {len(text):,} characters; the limit is {MAX_LENGTH:,}. "
+            "Use shorter names, or fewer."
+        )
     return list(TOKEN.finditer(text))
 
 
@@ -94,15 +97,26 @@ def parse(text: str, functions: Collection[str]) -> ast.expr:
             leaves[words[-1]] = _leaf(token)
     try:
         tree = ast.parse(" ".join(words), mode="eval").body
-    except (SyntaxError, RecursionError, MemoryError):
+    except (RecursionError, MemoryError):
+        raise _too_deep() from None
+    except SyntaxError as error:
+        if "too many nested" in error.msg:
+            raise _too_deep() from None
         raise _unreadable(text, "it is not a complete expression") from None
     return _Restorer(text, leaves, functions).restore(tree, 0)
 
 
 def _unreadable(text: str, reason: str) -> FormulaError:
     return FormulaError(
-        f"Cannot read {text.strip()!r}: {reason}. Use names, numbers, arithmetic and the listed "
-        "functions, and put a name that has spaces or punctuation in `backticks`."
+        f"Cannot read {quoted(text.strip())}: {reason}. Use names, numbers, arithmetic and the "
+        "listed functions, and put a name that has spaces or punctuation in `backticks`."
+    )
+
+
+def _too_deep() -> FormulaError:
+    return FormulaError(
+        f"An expression may be {MAX_DEPTH} operations deep at most. Nest fewer brackets, and "
+        "write a long sum in parts, as in (a + b) + (c + d)."
     )
 
 
@@ -124,7 +138,7 @@ class _Restorer:
 
     def restore(self, node: ast.expr, depth: int) -> ast.expr:
         if depth > MAX_DEPTH:
-            raise FormulaError(f"An expression may be {MAX_DEPTH} operations deep at most.")
+            raise _too_deep()
 
         def inner(child: ast.expr) -> ast.expr:
             return self.restore(child, depth + 1)
@@ -160,12 +174,12 @@ class _Restorer:
             return name
         if "center" in self.functions and name.rpartition(".")[2] in _SUMMARIES:
             raise FormulaError(
-                f"{name}() in {self.text!r} would change with the rows that it is given, so "
-                "predictions for new data would be wrong. Use center(x) or scale(x), which "
+                f"{name}() in {quoted(self.text)} would change with the rows that it is given, "
+                "so predictions for new data would be wrong. Use center(x) or scale(x), which "
                 "remember their values, or compute a column first."
             )
         raise FormulaError(
-            f"Unknown function {name!r} in {self.text!r}. "
+            f"Unknown function {quoted(name)} in {quoted(self.text)}. "
             + choices(name, sorted(self.functions), "functions", most=50)
         )
 
@@ -225,7 +239,8 @@ def factors_in(name: str) -> list[str]:
 def known_spelling(name: str, known: Iterable[str]) -> str | None:
     """The one known name that differs from `name` only in spacing, quoting or order of factors."""
     wanted = factors_in(name)
-    alike = [other for other in known if factors_in(other) == wanted]
+    letters = set(filter(str.isalnum, name))  # a quick test first: there may be a million names
+    alike = [other for other in known if letters.issubset(other) and factors_in(other) == wanted]
     return alike[0] if len(alike) == 1 else None
 
 

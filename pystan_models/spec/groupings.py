@@ -22,6 +22,7 @@ from .rows import Rows, distinct_rows
 from .transforms import FrameEvaluator
 
 MAX_VARYING = 30
+MAX_EFFECTS = 10_000_000
 
 type Label = tuple[str, ...]
 
@@ -88,7 +89,8 @@ class Grouping:
 
     @property
     def effects(self) -> list[str]:
-        return [f"{c}|{self.name}[{level}]" for c in self.columns for level in self.level_names]
+        starts = [f"{column}|{self.name}" for column in self.columns]
+        return [f"{start}[{level}]" for start in starts for level in self.level_names]
 
     @cached_property
     def to_reported(self) -> Floats:
@@ -173,11 +175,20 @@ def learn_groupings(
     by_factors: dict[frozenset[str], list[GroupTerm]] = {}
     for term in terms:
         by_factors.setdefault(frozenset(term.columns), []).append(term)
-    groupings = []
+    groupings, n_effects = [], 0
     for some in by_factors.values():
-        parts = tuple(Part.learn(design_of(term.terms), rows) for term in some)
+        designs, levels = [design_of(term.terms) for term in some], _levels(some[0], rows.frame)
+        name = ":".join(levels.columns)
+        _check_columns(name, designs)
+        n_effects += len(levels) * sum(len(design.columns) for design in designs)
+        if n_effects > MAX_EFFECTS:
+            raise DataError(
+                f"With the {len(levels):,} levels of {name!r} there are {n_effects:,} group "
+                f"effects; the limit is {MAX_EFFECTS:,}. Let fewer columns vary."
+            )
+        parts = tuple(Part.learn(design, rows) for design in designs)
         flags = tuple(term.is_correlated for term in some)
-        groupings.append(_checked(Grouping(_levels(some[0], rows.frame), parts, flags, flags)))
+        groupings.append(Grouping(levels, parts, flags, flags))
     return sorted(groupings, key=lambda grouping: len(grouping.levels))
 
 
@@ -187,22 +198,21 @@ def _levels(term: GroupTerm, frame: pd.DataFrame) -> pd.DataFrame:
     return frame[names].take(first).sort_values(names, ignore_index=True)
 
 
-def _checked(grouping: Grouping) -> Grouping:
-    name, columns = grouping.name, grouping.columns
+def _check_columns(name: str, designs: Sequence[Design]) -> None:
+    columns = [column for design in designs for column in design.names]
     if repeated := [column for column, count in Counter(columns).items() if count > 1]:
         raise FormulaError(
             f"{listing(repeated)} would vary by {name!r} twice over, and the data cannot tell the "
             f"two apart. A group term has an intercept unless it starts with 0: write "
             f"(x + z | {name}), or (x | {name}) + (0 + z | {name})."
         )
-    if not all(grouping.blocks):
+    if not all(design.columns for design in designs):
         raise DataError(f"A group term of {name!r} has only a constant factor. Remove it.")
     if len(columns) > MAX_VARYING:
         raise FormulaError(
             f"{len(columns):,} columns vary by {name!r}; the limit is {MAX_VARYING}. For a factor "
             f"f with many levels, write (1 | {name}) + (1 | {name}:f)."
         )
-    return grouping
 
 
 def effect_matrix(shapes: Sequence[tuple[int, int]], rows: Rows) -> Any:

@@ -5,34 +5,47 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import prod
+from itertools import chain, product
 from typing import Any
 
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import ASTNode
 
-from ..errors import FormulaError
+from ..errors import FormulaError, quoted
 from . import expression
 from .codings import CODING_FUNCTIONS, FACTOR_FUNCTIONS, source_of
-from .expression import ELEMENTWISE, function_of, key_of, label_of, names_in, only_argument
+from .design import MAX_COLUMNS
+from .expression import (
+    ELEMENTWISE,
+    MAX_DEPTH,
+    function_of,
+    key_of,
+    label_of,
+    names_in,
+    only_argument,
+)
 from .families import Family
 from .formula import Formula, GroupTerm, Term, columns_in
 from .transforms import TRANSFORMS
 
 MAX_EXPANSION = 100_000
+MAX_ORDER = 20
+MAX_GROUP_TERMS = 100
 FUNCTIONS = {*ELEMENTWISE, *TRANSFORMS, *FACTOR_FUNCTIONS, *CODING_FUNCTIONS, "I", "offset"}
 
-_OPERATORS = {*"+-*:/()^", "**"}
+_PRODUCTS = {*"*:/^", "**"}
+_OPERATORS = {*"+-()", *_PRODUCTS}
 _PLACEHOLDER = re.compile(r"\bv(\d+)\b")
 
 type Tokens = list[re.Match[str]]
+type _Sum = dict[frozenset[int], tuple[int, ...]]  # each term's factors, in the order written
 type _FoundGroups = list[tuple[ast.expr, list[GroupTerm]]]  # each under its stand-in factor
 
 
 def parse_formulas(texts: Sequence[str], family: Family) -> Formula:
     """The outcome's formula, and perhaps one for the family's second parameter."""
-    main, *others = map(parse_formula, texts)
+    main, *others = map(parse_formula, texts[:3])  # a third is already too many
     if not others:
         return main
     if family.second is None:
@@ -45,11 +58,13 @@ def parse_formulas(texts: Sequence[str], family: Family) -> Formula:
         )
     if second.groups:
         raise FormulaError(
-            f"Only the outcome's formula can have group terms. In {second.text!r}, give each "
+            f"Only the outcome's formula can have group terms. In {quoted(second.text)}, give each "
             "group a coefficient instead, as in 0 + C(g)."
         )
     if set(main.outcome_columns) & set(second.coded_columns) - set(main.coded_columns):
-        raise FormulaError(f"The outcome cannot also be a predictor, as it is in {second.text!r}.")
+        raise FormulaError(
+            f"The outcome cannot also be a predictor, as it is in {quoted(second.text)}."
+        )
     return replace(main, second=second, mentioned=main.mentioned + second.mentioned)
 
 
@@ -58,7 +73,7 @@ def parse_formula(text: str) -> Formula:
     tildes = [place for place, token in enumerate(tokens) if token["symbol"] == "~"]
     if len(tildes) != 1 or tildes[0] in (0, len(tokens) - 1):
         raise FormulaError(
-            f"A formula reads 'outcome ~ predictors', with one ~, unlike {text!r}."
+            f"A formula reads 'outcome ~ predictors', with one ~, unlike {quoted(text)}."
             + " Give several as a list." * (len(tildes) > 1)
         )
     if "|trials(" in "".join(token[0] for token in tokens[: tildes[0]]):  # as in brms
@@ -66,16 +81,17 @@ def parse_formula(text: str) -> Formula:
     outcome = expression.parse(text[: tokens[tildes[0]].start()], FUNCTIONS)
     if not isinstance(outcome, ast.Name | ast.Call) or not any(names_in(outcome)):
         raise FormulaError(
-            f"The left side of {text!r} must be one column, or a function of columns such as "
+            f"The left side of {quoted(text)} must be one column, or a function of columns such as "
             "log(y) or I(y / 100)."
         )
 
     right, groups = tokens[tildes[0] + 1 :], list[tuple[ast.expr, list[GroupTerm]]]()
-    terms, factors = _terms(text, right, groups)
+    terms, factors = _terms(_Algebra(text), right, groups)
     offsets = [factor for factor in factors if function_of(factor) == "offset"]
     apart = [*offsets, *(marker for marker, _ in groups)]
+    uses, alone = Counter(chain(*terms)), {term[0] for term in terms if len(term) == 1}
     for node in apart:
-        if [term for term in terms if node in term] != [(node,)]:
+        if uses[node] != 1 or node not in alone:
             raise FormulaError(f"Add {label_of(node)} as a term of its own, with +.")
     formula = Formula(
         text=text.strip(),
@@ -88,52 +104,51 @@ def parse_formula(text: str) -> Formula:
         ),
     )
     used = [*formula.factors, *(factor for group in formula.groups for factor in group.factors)]
-    if any(key_of(node) == key_of(outcome) and node not in formula.offsets for node in used):
+    if key_of(outcome) in map(key_of, set(used) - set(formula.offsets)):
         raise FormulaError(f"The outcome {label_of(outcome)!r} cannot also be a predictor.")
     return formula
 
 
 def _terms(
-    text: str, tokens: Tokens, groups: _FoundGroups | None, start: str = ""
+    algebra: "_Algebra", tokens: Tokens, groups: _FoundGroups | None, start: str = ""
 ) -> tuple[list[Term], list[ast.expr]]:
     """A sum's terms, and every factor that it mentions. Its group terms are added to `groups`."""
     factors: list[ast.expr] = []
-    algebra = start + " ".join(_with_placeholders(text, tokens, factors, groups))
-    terms = _expand(algebra, factors, text)
-    kept, mentions = {factor for term in terms for factor in term}, Counter(algebra.split())
+    words = start + " ".join(_with_placeholders(algebra, tokens, factors, groups))
+    terms = algebra.expand(words, factors)
+    kept, mentions = {*chain(*terms), *dict(groups or ())}, Counter(words.split())
     for place, factor in enumerate(factors):
-        is_summand = function_of(factor) != "offset" and all(
-            factor is not m for m, _ in groups or ()
-        )
-        if is_summand and factor not in kept and mentions[f"v{place}"] == 1:
+        if function_of(factor) != "offset" and factor not in kept and mentions[f"v{place}"] == 1:
             raise FormulaError(
-                f"{text!r} takes away {label_of(factor)!r}, which it never adds. For a difference "
-                "write I(a - b), and put a name that has a hyphen in `backticks`."
+                f"{quoted(algebra.text)} takes away {label_of(factor)!r}, which it never adds. "
+                "For a difference write I(a - b), and put a name that has a hyphen in `backticks`."
             )
     return terms, factors
 
 
-def _group_terms(text: str, tokens: Tokens, bar: int) -> list[GroupTerm]:
+def _group_terms(algebra: "_Algebra", tokens: Tokens, bar: int) -> list[GroupTerm]:
     """From what is between the brackets. `a/b` gives one for `a` and one for `a:b`."""
+    text = algebra.text
     is_double = [token[0] for token in tokens[bar : bar + 2]] == ["|", "|"]
     left, right = tokens[:bar], tokens[bar + 1 + is_double :]
     if not left or not right:
         raise _pointing(text, tokens[bar], "A group term reads (1 | g) or (1 + x | g)")
-    terms, factors = _terms(text, left, None)
+    terms, factors = _terms(algebra, left, None)
     if not terms or any(function_of(factor) == "offset" for factor in factors):
         raise _pointing(text, tokens[bar], "Before it go 1, or predictors whose slopes vary")
-    groupings, factors = _terms(text, right, None, start="0 + ")
+    groupings, factors = _terms(algebra, right, None, start="0 + ")
     are_columns = all(isinstance(source_of(factor), ast.Name) for factor in factors)
     if not (are_columns and groupings and all(groupings)):
         raise _pointing(text, tokens[bar], "After it go columns, as in g, a:b or school/class")
+    algebra.count(len(terms) * len(groupings))
     return [GroupTerm(grouping, tuple(terms), not is_double) for grouping in groupings]
 
 
 def _with_placeholders(
-    text: str, tokens: Tokens, factors: list[ast.expr], groups: _FoundGroups | None
+    algebra: "_Algebra", tokens: Tokens, factors: list[ast.expr], groups: _FoundGroups | None
 ) -> Iterator[str]:
     """A sum with each factor as v0, v1, ..., so that formulaic sees only the algebra."""
-    known: dict[str, int] = {}
+    text, known = algebra.text, dict[str, int]()
     closers, bars = _brackets(tokens)
     place = 0
     while place < len(tokens):
@@ -143,8 +158,15 @@ def _with_placeholders(
             inside, bar = tokens[place + 1 : closers[place]], bars[place] - place - 1
             place = closers[place]
             factors.append(ast.Name(text[token.start() : tokens[place].end()]))
-            groups.append((factors[-1], _group_terms(text, inside, bar)))
+            groups.append((factors[-1], _group_terms(algebra, inside, bar)))
+            if sum(len(some) for _, some in groups) > MAX_GROUP_TERMS:
+                raise FormulaError(
+                    f"A formula may have {MAX_GROUP_TERMS} group terms at most, and (1 | a/b) "
+                    "counts as two. Use fewer groupings."
+                )
             yield f"v{len(factors) - 1}"
+        elif token[0] in ("+", "-") and before in _PRODUCTS:  # formulaic would read a:--b as a + b
+            raise _pointing(text, token, f"A sign cannot follow {before}. Arithmetic goes in I()")
         elif token[0] in _OPERATORS:
             yield token[0]
         elif token["number"]:
@@ -152,6 +174,8 @@ def _with_placeholders(
             if token[0] not in ("0", "1") and not is_power:
                 cure = "Arithmetic goes inside I(), as in I(2 * x), and a name in `backticks`"
                 raise _pointing(text, token, cure)
+            if before in _PRODUCTS and not int(token[0]):
+                raise _pointing(text, token, "It takes the intercept away, and is written 0 + x")
             yield str(int(token[0]))
         elif token[0] == "|":
             raise _pointing(text, token, "Each group term has its own brackets, as in (1 | g)")
@@ -195,50 +219,110 @@ def _end_of_factor(text: str, tokens: Tokens, start: int, closers: dict[int, int
 
 
 def _pointing(text: str, token: re.Match[str], cure: str) -> FormulaError:
-    start = max(0, token.start() - 60)
-    line = re.sub(r"\s", " ", text[start : token.end() + 30])
-    marker = " " * (token.start() - start) + "^" * len(token[0])
-    return FormulaError(f"Unexpected {token[0]!r} in the formula. {cure}.\n  {line}\n  {marker}")
+    start, length = max(0, token.start() - 60), min(len(token[0]), 60)
+    line = re.sub(r"\s", " ", text[start : token.start() + length + 30])
+    marker = " " * (token.start() - start) + "^" * length
+    return FormulaError(
+        f"Unexpected {quoted(token[0])} in the formula. {cure}.\n  {line}\n  {marker}"
+    )
 
 
-def _expand(algebra: str, factors: list[ast.expr], text: str) -> list[Term]:
-    parser = DefaultFormulaParser()
-    try:
-        if _size(parser.get_ast(algebra)) > MAX_EXPANSION:
-            raise FormulaError(
-                f"{text!r} expands to more than {MAX_EXPANSION:,} products. "
-                "Limit the order of the interactions, as in (a + b + c)**2."
+class _Algebra:
+    """Multiplies out the sums of one formula, which share a limit on the work.
+
+    formulaic only parses them: its own expansion cannot be stopped once it has grown too large.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text, self._n_products = text, 0
+
+    def expand(self, words: str, factors: list[ast.expr]) -> list[Term]:
+        try:
+            tree = DefaultFormulaParser().get_ast(words)
+        except FormulaicError as error:
+            reason = _PLACEHOLDER.sub(
+                lambda found: label_of(factors[int(found[1])]), str(error).splitlines()[0]
             )
-        expanded: Any = parser.get_terms(algebra)
-    except FormulaicError as error:
-        reason = _PLACEHOLDER.sub(
-            lambda found: label_of(factors[int(found[1])]), str(error).splitlines()[0]
+            raise FormulaError(f"Cannot read the formula {quoted(self.text)}. {reason}") from None
+        except RecursionError:  # while it writes out a long tree for its own message
+            raise FormulaError(
+                f"Cannot read the formula {quoted(self.text)}. Check its brackets and operators."
+            ) from None
+        terms = self._sum(tree, 0).values()
+        if len(terms) > MAX_COLUMNS:
+            raise self._too_large(f"{len(terms):,} terms; the limit is {MAX_COLUMNS:,} columns")
+        return [tuple(factors[place] for place in term) for term in sorted(terms, key=len)]
+
+    def count(self, n_products: int) -> None:
+        self._n_products += n_products
+        if self._n_products > MAX_EXPANSION:
+            raise self._too_large(f"more than {MAX_EXPANSION:,} products")
+
+    def _too_large(self, size: str) -> FormulaError:
+        return FormulaError(
+            f"{quoted(self.text)} expands to {size}. "
+            "Limit the order of the interactions, as in (a + b + c)**2."
         )
-        raise FormulaError(f"Cannot read the formula {text!r}. {reason}") from None
-    except (RecursionError, StopIteration, TypeError, ValueError):
-        raise FormulaError(f"Cannot read the formula {text!r}. Check its brackets.") from None
-    terms = [
-        tuple(factors[int(factor.expr[1:])] for factor in term.factors if factor.expr != "1")
-        for term in expanded.root
-    ]
-    return sorted(terms, key=len)
+
+    def _sum(self, node: Any, depth: int) -> _Sum:
+        if depth > MAX_DEPTH:
+            raise FormulaError(f"A formula may be {MAX_DEPTH} brackets deep at most. Remove some.")
+        steps = []
+        while isinstance(node, ASTNode):  # a long sum is a tree too deep to recurse down
+            steps.append(node)
+            node, *_ = node.args
+        term = tuple(map(int, _PLACEHOLDER.findall(str(node))))  # the intercept has no factor
+        terms = {frozenset(term): term}
+        for step in reversed(steps):
+            symbol, (left, *right) = step.operator.symbol, step.args
+            if not right:
+                terms = {} if symbol == "-" else terms
+            elif symbol in ("**", "^"):
+                terms = self._power(terms, _exponent(left, right[0]))
+            else:
+                terms = self._combine(terms, symbol, self._sum(right[0], depth + 1))
+        return terms
+
+    def _combine(self, left: _Sum, symbol: str, right: _Sum) -> _Sum:
+        """`left` is changed in place, so that a long sum is not copied for each of its terms."""
+        if symbol == ":":
+            return self._product(left, right)
+        if symbol == "-":
+            for key in right:
+                left.pop(key, None)
+            return left
+        added = [right]
+        if symbol == "*":
+            added.append(self._product(left, right))
+        elif symbol == "/":
+            self.count(len(left))
+            parent = tuple(dict.fromkeys(chain(*left.values())))
+            added = [self._product({frozenset(parent): parent}, right)]
+        for terms in added:
+            for key, term in terms.items():
+                left.setdefault(key, term)
+        return left
+
+    def _power(self, terms: _Sum, exponent: int) -> _Sum:
+        result = terms
+        for _ in range(min(exponent, len(terms)) - 1):
+            result = self._product(result, terms)
+        return result
+
+    def _product(self, left: _Sum, right: _Sum) -> _Sum:
+        self.count(len(left) * len(right))
+        terms: _Sum = {}
+        for first, second in product(left, right) if right else ():
+            if len(key := first | second) > MAX_ORDER:
+                raise self._too_large(f"a term of more than {MAX_ORDER} predictors")
+            if key not in terms:
+                terms[key] = tuple(dict.fromkeys(left[first] + right[second]))
+        return terms
 
 
-def _size(node: Any) -> float:
-    """An upper bound on the products that formulaic will form. Refuses a power of one factor."""
-    if not isinstance(node, ASTNode):
-        return 1
-    first, *others = node.args
-    added = 0.0
-    while node.operator.symbol in "+-" and isinstance(first, ASTNode):  # a long sum is a deep tree
-        added += sum(map(_size, others))
-        node = first
-        first, *others = node.args
-    sizes = [min(_size(arg), MAX_EXPANSION + 1) for arg in (first, *others)]
-    if node.operator.symbol in ("**", "^"):
-        if not isinstance(first, ASTNode):
-            raise FormulaError("For a power write I(x**2): outside I(), x**2 would mean plain x.")
-        power = str(others[0])
-        return added + (sizes[0] ** min(int(power), 50) if power.isdigit() else float("inf"))
-    products = prod(sizes) if node.operator.symbol in "*:" else 0
-    return added + products + (0 if node.operator.symbol == ":" else sum(sizes))
+def _exponent(base: Any, power: Any) -> int:
+    if not isinstance(base, ASTNode):
+        raise FormulaError("For a power write I(x**2): outside I(), x**2 would mean plain x.")
+    if isinstance(power, ASTNode) or not str(power).isdigit():
+        raise FormulaError("A sum's power is a whole number above zero, as in (a + b + c)**2.")
+    return int(str(power))

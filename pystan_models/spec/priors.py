@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from ..errors import ArgumentError, PriorError, choices, listing
+from ..errors import ArgumentError, PriorError, choices, listing, quoted
 from .design import Design, Term
 from .distributions import Prior, parse_prior
-from .expression import factors_in, known_spelling, squeezed
+from .expression import MAX_LENGTH, factors_in, known_spelling, squeezed
 from .groupings import Grouping
 
 # A key's specificity, and the parameters that it reaches.
@@ -54,14 +55,14 @@ class Parameters:
                 continue
             if reach in by_reach:
                 raise PriorError(
-                    f"The keys {by_reach[reach][0]!r} and {key!r} are the same. Keep one."
+                    f"The keys {by_reach[reach][0]!r} and {quoted(key)} are the same. Keep one."
                 )
             try:
                 by_reach[reach] = key, parse_prior(text)
             except PriorError as error:
-                raise PriorError(f"The prior for {key!r} cannot be used. {error}") from None
+                raise PriorError(f"The prior for {quoted(key)} cannot be used. {error}") from None
             if by_reach[reach][1].name == "lkj" and correlations.isdisjoint(reach[1]):
-                raise PriorError(f"lkj is a prior for correlations, and {key!r} is not one.")
+                raise PriorError(f"lkj is a prior for correlations, and {quoted(key)} is not one.")
         priors = {
             name: prior for (_, names), (_, prior) in sorted(by_reach.items()) for name in names
         }
@@ -79,7 +80,8 @@ class Parameters:
             return self._reach(key)[1]
         except PriorError:
             raise ArgumentError(
-                f"There is no parameter or term {key!r}. {choices(key, self.names, 'parameters')}"
+                f"There is no parameter or term {quoted(key)}. "
+                + choices(key, self.names, "parameters")
             ) from None
 
     def _catch_alls(self) -> Iterator[tuple[str, _Reach]]:
@@ -92,24 +94,30 @@ class Parameters:
                 yield f"{kind}(*)", (0, sum(names.values(), ()))
                 yield from ((f"{kind}(*|{g})", (1, some)) for g, some in names.items() if some)
 
+    @cached_property
+    def _exact_keys(self) -> dict[str, _Reach]:
+        return {name: (2, (name,)) for name in self.names} | dict(self._catch_alls())
+
     def _reach(self, key: object) -> _Reach:
-        names, catch_alls = self.names, dict(self._catch_alls())
-        if isinstance(key, str):
-            if key in catch_alls or key in names:
-                return catch_alls.get(key, (2, (key,)))
+        exact = self._exact_keys
+        if isinstance(key, str) and key in exact:
+            return exact[key]
+        if isinstance(key, str) and len(key) <= MAX_LENGTH:
             for design in self.designs:
-                own = re.sub(r"\s*~\s*", "~", key, count=1) if design.prefix else key
+                own = "~".join(map(str.strip, key.split("~", 1))) if design.prefix else key
+                bare = own.removeprefix(design.prefix)
+                factors = factors_in(bare)
                 for place, term in enumerate(design.terms if own.startswith(design.prefix) else ()):
-                    if _names_term(own.removeprefix(design.prefix), term):
+                    if bare == term.label or _are_factors_of(factors, term):
                         reached = tuple(design.names_in_term(place))
                         return (2 if reached == (design.prefix + term.label,) else 1), reached
             for spelling in (key, _CORRELATION.sub(r"cor(\2,\1|\3)", key[:1000])):
-                if name := known_spelling(spelling, [*names, *catch_alls]):
-                    return catch_alls.get(name, (2, (name,)))
+                if name := known_spelling(spelling, exact):
+                    return exact[name]
         labels = [design.prefix + term.label for design in self.designs for term in design.terms]
-        valid = dict.fromkeys([*labels, *self.scalars, *catch_alls, *names])
+        valid = dict.fromkeys([*labels, *self.scalars, *dict(self._catch_alls()), *exact])
         raise PriorError(
-            f"The prior key {key!r} matches nothing in the model. "
+            f"The prior key {quoted(key)} matches nothing in the model. "
             + choices(key, valid, "valid keys", most=60)
         )
 
@@ -132,10 +140,7 @@ def _check_correlations(grouping: Grouping, priors: Mapping[str, Prior]) -> None
                 )
 
 
-def _names_term(key: str, term: Term) -> bool:
-    if key == term.label:
-        return True
-    factors = factors_in(key)
+def _are_factors_of(factors: list[str], term: Term) -> bool:
     return len(factors) == len(term.spellings) and all(
         any(squeezed(spelling) in factors for spelling in spellings) for spellings in term.spellings
     )

@@ -14,14 +14,26 @@ type Polynomial = dict[Monomial, float]
 
 
 def polynomials_of(columns: Sequence[Column], n_levels: dict[str, int]) -> list[Polynomial]:
-    """One level of each factor is written as 1 less the others, as its indicator is."""
-    omitted = {level.atom.source: level.omitted for column in columns for level in column.levels}
+    """One level of each factor is written as 1 less the others, as its indicator is.
+
+    A sum-coded factor's atoms are its contrasts. In indicators, each would have a term per level.
+    """
+    levels = [level for column in columns for level in column.levels]
+    implied = {level.atom.source: level.omitted for level in levels}
+    bases = {}
+    for level in levels:
+        if level.coding == "sum":
+            source = level.atom.source
+            bases[source], implied[source] = level.omitted, level.atom.place
 
     def indicator(source: str, place: int) -> Polynomial:
-        if place != omitted[source]:
-            return {((Atom(source, place), 1),): 1.0}
-        others = (Atom(source, other) for other in range(n_levels[source]) if other != place)
-        return {(): 1.0} | {((other, 1),): -1.0 for other in others}
+        if place != implied[source]:
+            return {((Atom(source, p), 1),): 1.0 for p in (place, bases.get(source, place))}
+        rest: Polynomial = {(): 1.0}
+        for other in range(n_levels[source]):
+            if other != place:
+                _subtract(rest, indicator(source, other), 1.0)
+        return rest
 
     polynomials = []
     for column in columns:
