@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from .program import StanProgram
     from .program_fit import ProgramFit
     from .result import Fit
+    from .saving import load
     from .several import compare, plot_compare, plot_interaction
     from .table.read import read_table
 
@@ -66,6 +67,7 @@ __all__ = [
     "crosscheck",
     "datasets",
     "fit_many",
+    "load",
     "plot_compare",
     "plot_interaction",
     "read_table",
@@ -88,6 +90,7 @@ _HOMES = {
     "StanProgram": ".program",
     "Simpsons": ".pooling",
     "simpsons": ".pooling",
+    "load": ".saving",
     "compare": ".several",
     "plot_compare": ".several",
     "plot_interaction": ".several",

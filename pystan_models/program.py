@@ -3,17 +3,16 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from . import arguments, fitting
+from .atomic import PathLike
 from .errors import ArgumentError, choices
 from .program_fit import ProgramFit
 from .stan_backend.declared_data import checked_data, checked_starts
 from .stan_backend.hand_written import Job, draw
 from .stan_backend.sampling import Request
-from .stan_backend.source import read_source, shipped_programs
-
-type Path = str | os.PathLike[str]
+from .stan_backend.source import Source, read_source, shipped_programs
 
 
 class StanProgram:
@@ -30,9 +29,9 @@ class StanProgram:
 
     def __init__(
         self,
-        name_or_path: Path,
+        name_or_path: PathLike,
         *,
-        include_paths: Path | Sequence[Path] = (),
+        include_paths: PathLike | Sequence[PathLike] = (),
         outcome: str | None = None,
     ) -> None:
         folders = [include_paths] if isinstance(include_paths, str | os.PathLike) else include_paths
@@ -42,6 +41,14 @@ class StanProgram:
             raise ArgumentError(f"{source.name} has no data {outcome!r}. {known}")
         evident, self._is_discrete = source.outcome()
         self._outcome = outcome or evident
+
+    @classmethod
+    def _of(cls, source: Source, outcome: str | None) -> Self:
+        """Without stanc, which has read the source before."""
+        program = cls.__new__(cls)
+        program._source, program._outcome = source, outcome
+        program._is_discrete = source.outcome()[1]
+        return program
 
     @staticmethod
     def names() -> list[str]:

@@ -85,7 +85,7 @@ class ProgramFit(BaseFit):
 
         layout, written = self._output.layout, self._output.per_row
         layout = replace(layout, coords=layout.coords | self._row_labels())
-        outcome, groups = layout.unused(self._program._outcome or "y"), dict[str, Any]()
+        outcome, groups = self._outcome_name, dict[str, Any]()
         for name, group, is_wanted in (
             ("y_rep", predictive_group(self._draws), predictive),
             ("log_lik", "log_likelihood", log_likelihood and self._has_log_lik),
@@ -118,6 +118,11 @@ class ProgramFit(BaseFit):
     @property
     def _n_parameters(self) -> int:
         return len(self._draws.names)
+
+    @property
+    def _outcome_name(self) -> str:
+        """In ArviZ's groups."""
+        return self._output.layout.unused(self._program._outcome or "y")
 
     @property
     def _has_log_lik(self) -> bool:

@@ -14,6 +14,7 @@ import pytest
 from scipy import stats
 from support import assert_moments, assert_same_distribution, chains_of, cmdstanpy_model
 from test_cache import builds  # noqa: F401
+from test_saving import assert_same_results, reloaded
 
 import pystan_models as psm
 
@@ -156,6 +157,18 @@ def test_priors_alone_however_they_are_asked_for(program, rows):
     assert set(asked.to_arviz().children) == groups
     with pytest.raises(psm.ArgumentError, match="needs a posterior"):
         asked.loo()
+
+
+@pytest.mark.parametrize("prior_only", [False, True])
+def test_a_saved_fit_is_the_same_fit(program, rows, tmp_path, prior_only):
+    rows = rows.set_axis([f"person {n}" for n in range(len(rows))])
+    how = {"seed": 1, "prior_only": prior_only, "inits": {"a": [0.0, 1.0]}}
+    fit = program.sample([rows, SETTINGS], **how, **LABELS)
+    again = reloaded(fit, tmp_path / "fit.nc")
+    assert_same_results(fit, again)
+    assert (again.program.code, again.program.inputs) == (program.code, program.inputs)
+    assert again._priors_alone().draws().equals(fit._priors_alone().draws())
+    assert_same_results(fit, reloaded(again, tmp_path / "fit.nc"))
 
 
 def test_plots(fit):
