@@ -122,6 +122,18 @@ class BaseFit(Displayed):
             raise ArgumentError("prior must be True, False, or a fit made with prior_only=True.")
         return plot_densities([prior._parameters(chosen.names()), chosen], ax)
 
+    def save(
+        self, path: atomic.PathLike, *, log_likelihood: bool = False, predictive: bool = False
+    ) -> None:
+        """Write one netCDF file, which `psm.load` and ArviZ open. It holds the used data.
+
+        The options add ArviZ's per-row groups, which a formula's fit can always compute again.
+        """
+        atomic.require_writable(path)
+        from .saving import file_of
+
+        atomic.write(path, file_of(self, log_likelihood=log_likelihood, predictive=predictive))
+
     def report(self, path: atomic.PathLike) -> None:
         """Write the whole analysis as one HTML page that needs no other file."""
         atomic.require_writable(path)
@@ -186,17 +198,17 @@ class BaseFit(Displayed):
             warn(f"{prefix}{self._diagnostics}", DiagnosticsWarning)
         return self
 
-    def _page(self) -> Page:
-        run, (chains, draws, _), summary = self.run, self._draws.values.shape, self.summary()
+    def _page(self, prob: float = 0.89, interval: str = "eti", *, groups: bool = False) -> Page:
+        run, (chains, draws, _) = self.run, self._draws.values.shape
+        summary = self.summary(prob, interval, groups=groups)
+        kind = f"{100 * prob:.10g}% {'equal-tailed' if interval == 'eti' else 'highest-density'}"
         source = "Priors only" if run.prior_only else "Posterior"
         method = (
             "quadratic approximation," if run.path == "quap" else f"{counted(chains, 'chain')} of"
         )
-        notes = [
-            f"{source}: {method} {draws:,} draws, seed {run.seed}; 89% equal-tailed intervals."
-        ]
+        notes = [f"{source}: {method} {draws:,} draws, seed {run.seed}; {kind} intervals."]
         if (hidden := len(summary) - MOST_PARAMETERS_SHOWN) > 0:
-            notes.insert(0, f"summary() has {counted(hidden, 'more row')}.")
+            notes.insert(0, f"summary() (--format csv) has {counted(hidden, 'more row')}.")
         if run.fallback_reason:
             notes.append(f"Sampled with Stan's full adaptation, because {run.fallback_reason}.")
         table = statistics_as_text(summary.head(MOST_PARAMETERS_SHOWN))

@@ -20,6 +20,7 @@ _SHA256 = {
     "rugged": "8c5cfbaf782abffc522b362eb430acf54d73cab6f2a1360c41ef21bc7def89dc",
     "tulips": "58f04860987af0a8d8b17d2d01269f664e27eba6bbab80ac100f35b33a237ab3",
 }
+DOWNLOADED = tuple(_SHA256)
 
 
 def names() -> list[str]:

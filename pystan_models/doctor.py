@@ -81,9 +81,9 @@ def _toolchain() -> Iterator[Finding]:
 
 
 def _data_sets() -> Iterator[Finding]:
-    from .datasets import local_copy  # needs the packages that have just been checked
+    from .datasets import DOWNLOADED, local_copy  # needs the packages that were just checked
 
-    for name in ("rugged", "tulips"):
+    for name in DOWNLOADED:
         if file := local_copy(name):
             yield Finding("ok", name, str(file))
         else:

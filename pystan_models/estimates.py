@@ -96,17 +96,20 @@ class Estimates(Displayed):
     def __len__(self) -> int:
         return len(self._quantities.labels)
 
-    def _page(self) -> Page:
+    def _page(self, prob: float = 0.89, interval: str = "eti", most: int = MOST_ROWS_SHOWN) -> Page:
         quantities, origin = self._quantities, self._quantities.origin
-        shown = quantities.labels.head(MOST_ROWS_SHOWN if len(self) <= MOST_ROWS_SHOWN else 10)
+        shown = quantities.labels.head(most if len(self) <= most else 10)
         labels = shown.astype(object)
         for name in shown:
             labels[name] = value_texts(shown[name].tolist())
-        table = _beside(labels, statistics_as_text(quantities.statistics(0.89, "eti", len(shown))))
+        table = _beside(
+            labels, statistics_as_text(quantities.statistics(prob, interval, len(shown)))
+        )
 
         notes = []
         if len(shown) < len(self):
-            notes.append(f"... and {len(self) - len(shown):,} more rows, which summary() gives.")
+            hidden = len(self) - len(shown)
+            notes.append(f"... and {hidden:,} more rows, which summary() (--format csv) gives.")
         if quantities.averaged_over:
             rows = counted(
                 quantities.averaged_over, "weighted row" if quantities.is_weighted else "row"
@@ -118,7 +121,7 @@ class Estimates(Displayed):
             notes.append(f"Group effects: {quantities.groups_text}.")
         against = "; p_positive is against 1" if quantities.is_ratio else ""
         source = ", from simulated data" if origin.simulated else ""
-        notes.append(f"Means and {interval_name(0.89, 'eti', origin)}s{source}{against}.")
+        notes.append(f"Means and {interval_name(prob, interval, origin)}s{source}{against}.")
         return Page([quantities.title], table, notes)
 
 

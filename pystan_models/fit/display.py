@@ -1,6 +1,7 @@
 """Tables with a heading and notes, for a terminal and for a notebook."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from .quantities import Origin
 
 MOST_ROWS_SHOWN = 40
 MOST_PARAMETERS_SHOWN = 1_000  # a hand-written program may keep a value for every row
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # in a label, it would steer a terminal
 _IN_THE_QUANTITYS_UNITS = ("mean", "estimate", "sd", "lower", "upper")
 
 
@@ -24,7 +26,8 @@ class Page:
 
     def text(self) -> str:
         table = self.table.to_string(index=self._has_index, index_names=False) * self._has_rows
-        return "\n\n".join(filter(None, ["\n".join(self.heading), table, "\n".join(self.notes)]))
+        parts = filter(None, ["\n".join(self.heading), table, "\n".join(self.notes)])
+        return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", "\n\n".join(parts))
 
     def html(self) -> str:
         first, *rest = [escape(line) for line in self.heading]

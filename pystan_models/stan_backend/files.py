@@ -37,6 +37,10 @@ def workspace(data: Mapping[str, Any]) -> Iterator[Path]:
 
 
 def write_json(file: Path, values: Mapping[str, Any]) -> None:
+    file.write_bytes(as_json(values))
+
+
+def as_json(values: Mapping[str, Any]) -> bytes:
     """CmdStan's JSON, in which infinities and NaN are strings."""
 
     def encodable(value: Any) -> Any:
@@ -49,7 +53,7 @@ def write_json(file: Path, values: Mapping[str, Any]) -> None:
         return np.ascontiguousarray(array) if array.ndim and array.size else array.tolist()
 
     encoded = {name: encodable(value) for name, value in values.items()}
-    file.write_bytes(orjson.dumps(encoded, option=orjson.OPT_SERIALIZE_NUMPY))
+    return orjson.dumps(encoded, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def read_output(file: Path) -> tuple[list[str], Floats]:

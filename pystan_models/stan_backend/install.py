@@ -19,10 +19,13 @@ _OTHERWISE = f"point the CMDSTAN variable at a CmdStan of version {_OLDEST} or l
 _DONE = "installed-by-pystan-models"
 
 
+def was_installed(prefix: Path) -> bool:
+    return (prefix / _DONE).is_file()
+
+
 def is_installed(prefix: Path) -> bool:
     """A conda prefix cannot be moved, so one that has been counts as missing."""
-    marker = prefix / _DONE
-    return marker.is_file() and marker.read_bytes() == bytes(prefix)
+    return was_installed(prefix) and (prefix / _DONE).read_bytes() == bytes(prefix)
 
 
 def install_toolchain(prefix: Path, is_usable: Callable[[], bool]) -> None:
