@@ -40,7 +40,7 @@ class Model:
 
     Args:
         formula: such as "y ~ x * g" or "y ~ x + (1 + x | g)", or a list: ["y ~ x", "sigma ~ g"].
-        data: a pandas or Polars frame, or the path of a CSV file. The used columns are copied.
+        data: a pandas or Polars frame, or a file for `read_table`. The used columns are copied.
         family: "gaussian", "student", "bernoulli", "binomial", "poisson", "negative_binomial",
             "gamma", "lognormal" or "beta".
         link: by default the family's usual one, such as "logit" or "log".

@@ -8,7 +8,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from pandas._libs.parsers import STR_NA_VALUES
 
 import pystan_models as psm
 
@@ -60,7 +59,6 @@ def test_case_3_one_mask_drops_just_the_incomplete_rows(gappy):
         ("y ~ x", lambda d: pd.concat([d, d.x], axis=1), "several columns named 'x'"),
         ("y ~ x", lambda d: d.assign(x=[*d.x[1:], "n/a"]), "only numbers, only text"),
         ("y ~ x", lambda d: d.assign(x=[*d.x[1:].map(str), "n/a"]), "because of 'n/a'"),
-        ("y ~ x", lambda d: d.assign(x=pd.date_range("2020", periods=120)), "dates or times"),
         ("y ~ x", lambda d: d.assign(x=d.x * 1e200), "Change its units"),
         ("y ~ x", lambda d: d.to_numpy(), "pandas or Polars"),
         ("h ~ x", lambda d: d, "family='bernoulli'"),
@@ -253,16 +251,16 @@ def test_unusable_options(d, options, message):
 @pytest.mark.parametrize("twin", ["Café", "café ", "\u00a0café", "cafe\u0301"])
 def test_labels_that_look_alike_are_kept_apart_only_on_request(d, twin):
     d["g"] = d["g"].astype(object).map({"a": "café", "b": twin, "c": "tea"})
-    with pytest.raises(psm.DataError, match=r"differ only in .* write C\(g\)"):
+    with pytest.raises(psm.DataError, match=r"differ only in .* write C\(g, exact=True\)"):
         psm.Model("y ~ x * g", d)
-    for formula in ["y ~ C(g)", "y ~ 0 + index(g)"]:
+    for formula in ["y ~ C(g, exact=True)", "y ~ 0 + index(g, exact=True)"]:
         assert psm.Model(formula, d).design_matrix().shape[1] == 3
 
 
 @pytest.mark.parametrize("formula", ["x ~ y", "y ~ scale(x)"])
 def test_the_word_among_numbers_is_named(d, formula):
     d["x"] = ["n.d.", *d["x"].astype(str)[1:]]
-    with pytest.raises(psm.DataError, match=r"holds labels \('n\.d\.', "):
+    with pytest.raises(psm.DataError, match=r"because of 'n\.d\.' in row 0"):
         psm.Model(formula, d)
 
 
@@ -299,13 +297,6 @@ def test_labels_in_a_file_keep_their_identity(d, tmp_path):
     with pytest.warns(psm.DataWarning, match="Left out 1 row"):
         model = psm.Model("y ~ C(code)", file, dropna=True, reference={"code": "2"})
     assert list(model.design_matrix()) == ["Intercept", "code[T.1]", "code[T.10]"]
-
-
-@pytest.mark.parametrize("spelling", sorted(STR_NA_VALUES - {"None"}))
-def test_spellings_of_missing_never_become_a_level(d, tmp_path, spelling):
-    d.assign(g=[spelling, *d.g[1:]]).to_csv(tmp_path / "d.csv", index=False)
-    with pytest.raises(psm.DataError, match="Missing values per column: 'g': 1"):
-        psm.Model("y ~ g", tmp_path / "d.csv")
 
 
 def test_other_rows_need_not_have_the_label_in_a_condition(d):

@@ -109,7 +109,7 @@ def test_lookalike_groups_are_refused_unless_asked_for(d):
     d.loc[0, "g"] = "A"
     with pytest.raises(psm.DataError, match=r"C\(g\)"):
         psm.Model("y ~ (1 | g)", d)
-    assert "4 levels of g" in str(psm.Model("y ~ (1 | C(g))", d))
+    assert "4 levels of g" in str(psm.Model("y ~ (1 | C(g, exact=True))", d))
 
 
 def test_groups_are_codes_and_not_columns():

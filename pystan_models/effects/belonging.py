@@ -35,7 +35,10 @@ def own_values(
                 for row in np.flatnonzero(places < 0).tolist():
                     values[row] = typical.get(name, f"(that of {':'.join(map(str, asked[row]))})")
                 is_plain = name in typical and data[name].dtype != "category"
-                yield name, np.array(values.tolist()) if is_plain else pd.Categorical(values)
+                yield (
+                    name,
+                    pd.Index(values.tolist()).to_numpy() if is_plain else pd.Categorical(values),
+                )
 
 
 def _texts(frame: pd.DataFrame) -> pd.MultiIndex:

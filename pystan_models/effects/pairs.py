@@ -42,7 +42,7 @@ def pairs_of(predictor: Predictor, request: Any, sign: str) -> list[Pair]:
     """`sign` joins the two values in a comparison's name."""
     is_list = pd.api.types.is_list_like(request)
     if predictor.levels is None and not is_list and not isinstance(request, str):
-        (step,) = predictor.checked(1 if request is None else request)
+        (step,) = predictor.checked_numbers([1 if request is None else request])
         name = f"{step:+.10g}"
         return [Pair(Setting(predictor, 0, True), Setting(predictor, step, True), name)]
 
@@ -83,7 +83,7 @@ def _all_pairs(predictor: Predictor, values: list[Any]) -> list[tuple[Any, Any]]
     return list(combinations(values, 2))
 
 
-def _across(predictor: Predictor, rule: str) -> tuple[float, float]:
+def _across(predictor: Predictor, rule: str) -> tuple[Any, Any]:
     x, weights = predictor.numbers, predictor.spec.rows.counts
     rule = arguments.one_of(f"The rule for {predictor.name!r}", rule, ("sd", "iqr", "minmax"))
     if rule == "sd":
@@ -92,7 +92,8 @@ def _across(predictor: Predictor, rule: str) -> tuple[float, float]:
         ends = weighted_quantiles(x, weights, np.array([0.25, 0.75]))
     else:
         ends = np.array([x.min(), x.max()])
-    return float(ends[0]), float(ends[1])
+    low, high = predictor.at(ends)
+    return low, high
 
 
 def _between_levels(predictor: Predictor, levels: list[Any], rule: Any) -> list[tuple[Any, Any]]:

@@ -26,6 +26,7 @@ from ..spec.codings import (
 from ..spec.groupings import label_text
 from ..spec.specification import Specification
 from ..spec.transforms import FrameEvaluator
+from ..table import dates
 
 MAX_GRID = 1_000_000
 POINTS_IN_RANGE = 50
@@ -67,6 +68,10 @@ class Predictor:
         return self.name in self.spec.options.formula.label_columns
 
     @property
+    def is_date(self) -> bool:
+        return dates.is_dates(self.column)
+
+    @property
     def is_factor(self) -> bool:
         has_labels = self.column.dtype in ("category", bool)
         return self._request is not None or has_labels or self.names_groups
@@ -74,6 +79,8 @@ class Predictor:
     @cached_property
     def levels(self) -> list[Hashable] | None:
         """None for a number. A column of 0 and 1 has two levels."""
+        if self.is_date:
+            return None
         if not self.is_factor:
             is_one = self.numbers == 1
             return [0, 1] if is_one.any() and (is_one | (self.numbers == 0)).all() else None
@@ -100,6 +107,16 @@ class Predictor:
             return list(dict.fromkeys(known.get(label_text(value), value) for value in values))
         if self.is_factor and (levels := self.levels):
             return list(dict.fromkeys(levels[find_level(v, levels, self.name)] for v in values))
+        if self.is_date:
+            return list(dict.fromkeys(map(self._date, values)))
+        return self.checked_numbers(values)
+
+    def _date(self, value: Any) -> pd.Timestamp:
+        if (date := dates.as_date(value)) is None:
+            raise ArgumentError(f"{self.name!r} needs dates, such as '2024-01-31', not {value!r}.")
+        return date
+
+    def checked_numbers(self, values: Any) -> list[Any]:
         for value in values:
             if not isinstance(value, Real | np.bool_) or not np.isfinite(float(value)):
                 raise ArgumentError(f"{self.name!r} needs finite numbers, not {value!r}.")
@@ -109,21 +126,29 @@ class Predictor:
         """Checked values, in the form that the formula's expressions expect."""
         if self.column.dtype == "category":
             return pd.Categorical(values, list(dict.fromkeys(values)))
-        return np.array(values)
+        return np.array(values, self.column.dtype if self.is_date else None)  # type: ignore[arg-type]
+
+    def at(self, numbers: Any) -> list[Any]:
+        """The values that some numbers stand for. Dates stay whole days if the data's are."""
+        if not self.is_date:
+            return np.asarray(numbers).tolist()
+        unit = "s" if (self.numbers % 1).any() else "D"
+        return pd.DatetimeIndex(dates.from_days(numbers)).round(unit).tolist()
 
     def typical(self, rows: pd.DataFrame, weights: Floats) -> Any:
         """The mean of some rows, or their commonest level."""
         if self.name == self.spec.options.trials:  # whole, and not weighted by itself
             return int(np.quantile(self.numbers_in(rows), 0.5, method="higher"))
         if self.levels is None:
-            return weighted_mean(self.numbers_in(rows), weights)
+            return self.at([weighted_mean(self.numbers_in(rows), weights)])[0]
         codes = level_codes(rows[self.name], self.levels, self.name)
         return self.levels[np.bincount(codes, weights).argmax()]
 
     def across_range(self) -> list[Any]:
         if self.levels is not None:
             return self.levels
-        return self.checked(np.linspace(self.numbers.min(), self.numbers.max(), POINTS_IN_RANGE))
+        ends = self.numbers.min(), self.numbers.max()
+        return self.checked(self.at(np.linspace(*ends, POINTS_IN_RANGE)))
 
     def a_few(self, count: int = 3) -> list[Any]:
         """Its levels, or observed values spread evenly from its 10th to its 90th percentile."""
@@ -131,13 +156,13 @@ class Predictor:
             return self.levels
         distinct = np.unique(self.numbers)
         if len(distinct) <= count:
-            return distinct.tolist()
+            return self.at(distinct)
         shares = np.linspace(0.1, 0.9, count) if count > 1 else np.array([0.5])
         weights = self.spec.rows.counts
         values = np.quantile(self.numbers, shares, weights=weights, method="inverted_cdf")
         if len(set(values)) < count:  # many rows share a value
             values = distinct[np.linspace(0, len(distinct) - 1, count).round().astype(int)]
-        return values.tolist()
+        return self.at(values)
 
 
 def with_values(spec: Specification, name: str, argument: Any) -> list[tuple[Predictor, Any]]:

@@ -117,6 +117,8 @@ class Target:
         derivative, response = Derivative(self.spec, wrt.name), self._response
         if self.has_noise:
             raise ArgumentError("Noise has no slope. Use target='mean', or comparisons().")
+        if is_x_relative and wrt.is_date:
+            raise ArgumentError(f"A date has no relative change. Use slope='{kind[:2]}dx'.")
         if eps is None and not derivative.exists:
             raise ArgumentError(
                 f"{wrt.name!r} enters the model only in steps, so it has no slope. Compare two "

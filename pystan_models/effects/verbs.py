@@ -13,6 +13,7 @@ from ..arrays import Floats
 from ..errors import ArgumentError
 from ..fit.quantities import MOST_HELD, Observed, Origin, Quantities, Values
 from ..spec.layout import unused_name
+from ..table.dates import date_text
 from .averaging import averages
 from .comparing import Comparison, comparison_of, refuse_undefined
 from .layout import Layout, layout
@@ -151,7 +152,10 @@ def _differentiate(
 
 
 def _with_value(question: _Question) -> str:
-    return " at ".join([question.contrast, *(f"{value:.15g}" for value in question.at.values())])
+    texts = (
+        date_text(v) if isinstance(v, pd.Timestamp) else f"{v:.15g}" for v in question.at.values()
+    )
+    return " at ".join([question.contrast, *texts])
 
 
 def _answer(questions: list[_Question], pattern: str, null: float | None) -> Quantities:
@@ -188,7 +192,7 @@ def _answer(questions: list[_Question], pattern: str, null: float | None) -> Qua
         numeric=frozenset(
             name
             for name in keys
-            if labels[name].dtype.kind in "if"
+            if labels[name].dtype.kind in "ifM"
             and (name not in predictors or Predictor(spec, name).levels is None)
         ),
         from_data=frozenset(keys) - {*people.grid, *first.at},

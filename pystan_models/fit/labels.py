@@ -4,6 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
+from ..table.dates import date_text
+
 
 def value_texts(values: Sequence[Any]) -> list[str]:
     """Labels as they are. Numbers get enough digits to tell them apart and show their range."""
@@ -14,7 +18,11 @@ def value_texts(values: Sequence[Any]) -> list[str]:
         is_close = all(abs(float(text) - number) <= tolerance for number, text in texts.items())
         if is_close and len(set(texts.values())) == len(numbers):
             break
-    return [texts.get(v, str(v)) if isinstance(v, float) else str(v) for v in values]
+    return [texts.get(v, str(v)) if isinstance(v, float) else _text(v) for v in values]
+
+
+def _text(value: Any) -> str:
+    return date_text(value) if isinstance(value, pd.Timestamp) else str(value)
 
 
 def _rounded(value: float, digits: int) -> str:

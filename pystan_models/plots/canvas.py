@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, dates
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -129,6 +129,13 @@ def canvas(
     for unused in grid.flat[count:]:
         unused.remove()
     return Canvas(list(grid.flat[:count]), n_columns, is_ours=True)
+
+
+def date_ticks(ax: Axes) -> None:
+    """For an x in days since 1970."""
+    locator = dates.AutoDateLocator(minticks=2, maxticks=5)
+    ax.xaxis.set_major_locator(locator)
+    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
 
 
 def inches(ax: Axes) -> tuple[float, float]:

@@ -14,7 +14,8 @@ from ..effects.verbs import SLOPE_TITLES
 from ..errors import ArgumentError
 from ..fit.labels import settings_text
 from ..fit.quantities import Observed, Quantities
-from .canvas import GREY, REFERENCE_LINE, Canvas, canvas, colors, plain, wrapped
+from ..table.dates import as_numbers, is_dates
+from .canvas import GREY, REFERENCE_LINE, Canvas, canvas, colors, date_ticks, plain, wrapped
 from .mapping import Mapping, captions, place_observed
 from .marks import Pen, Shown, Style, key, points_key
 from .point_labels import annotate, texts_by_row
@@ -186,7 +187,7 @@ class _Plot:
         if mapping.numbers is None:
             positions = self._at_ticks(tick, color, jitter=True)
         else:
-            positions = data.frame[mapping.x.columns[0]].to_numpy(dtype=float)
+            positions = as_numbers(data.frame[mapping.x.columns[0]])
         sizes = (data.weights / data.weights.mean()).clip(0.2, 20)
         texts = None if labels is None else texts_by_row(labels, data.frame.index)
         names, opacity = [], 0.25 if mapping.numbers is None else 0.6  # intervals sit on top
@@ -241,6 +242,8 @@ class _Plot:
         for value in ([] if null is None else [null]) if lines is None else lines:
             (ax.axvline if self.is_sideways else ax.axhline)(value, **REFERENCE_LINE)
         if self.mapping.numbers is not None:
+            if is_dates(self.quantities.labels[ticks.columns[0]]):
+                date_ticks(ax)
             return
         if self.is_sideways:
             ax.set_yticks(range(len(ticks)), [wrapped(text, _TICK_ROOM) for text in ticks.texts])

@@ -12,6 +12,7 @@ from ..arrays import Floats, Places
 from ..errors import ArgumentError, listing
 from ..fit.labels import value_texts
 from ..fit.quantities import Observed, Quantities
+from ..table.dates import as_numbers
 from .canvas import PALETTE
 
 MAX_COLORS = 24
@@ -47,7 +48,7 @@ class Mapping:
             _scale(quantities, [] if is_numeric else x, is_axis=True),
             _scale(quantities, color),
             _scale(quantities, panel),
-            quantities.labels[x[0]].to_numpy(dtype=float) if is_numeric else None,
+            as_numbers(quantities.labels[x[0]]) if is_numeric else None,
         )
         for scale, most in ((mapping.color, MAX_COLORS), (mapping.x, MAX_TICKS)):
             if len(scale) > most:
@@ -147,5 +148,5 @@ def _level_of_rows(column: pd.Series, values: list[Any], is_numeric: bool) -> Pl
         codes, found = pd.factorize(column)
         return np.array([places.get(value, -1) for value in found.tolist()])[codes]
     order = np.argsort(values)
-    ordered = np.asarray(values, dtype=float)[order]
-    return order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, column.to_numpy())]
+    ordered = as_numbers(pd.Index(values))[order]
+    return order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, as_numbers(column))]

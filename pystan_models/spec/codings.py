@@ -1,7 +1,6 @@
 """Categorical predictors: their levels, and how a formula asks for them to be coded."""
 
 import ast
-import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -23,7 +22,6 @@ CODING_FUNCTIONS: dict[str, Coding] = {
     "Sum": "sum",
     "contr.sum": "sum",
 }
-_MOST_NUMBERS_AS_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,7 @@ class Request:
     coding: Coding = "treatment"
     omitted: Hashable | None = None
     order: tuple[Hashable, ...] | None = None
+    is_exact: bool = False  # labels that look alike are meant to differ
 
 
 def source_of(factor: ast.expr) -> ast.expr:
@@ -45,14 +44,16 @@ def source_of(factor: ast.expr) -> ast.expr:
 def request_of(factor: ast.expr) -> Request:
     if not isinstance(factor, ast.Call) or function_of(factor) not in FACTOR_FUNCTIONS:
         return Request()
+    options = {keyword.arg: keyword.value for keyword in factor.keywords}
+    is_exact = "exact" in options and literal(options.pop("exact")) is True
     if function_of(factor) == "index":
-        only_argument(factor)
-        return Request("index")
+        if options or len(factor.args) != 1:
+            only_argument(factor)
+        return Request("index", is_exact=is_exact)
     misuse = FormulaError(
         f"Cannot read {label_of(factor)}. Write C(g), C(g, Sum), C(g, Treatment('label')) "
         "or C(g, levels=['first', 'second'])."
     )
-    options = {keyword.arg: keyword.value for keyword in factor.keywords}
     order = literal(options.pop("levels")) if "levels" in options else None
     codings = factor.args[1:] + ([options.pop("contrasts")] if "contrasts" in options else [])
     if options or len(codings) > 1 or not isinstance(order, list | None):
@@ -70,7 +71,8 @@ def request_of(factor: ast.expr) -> Request:
     if name not in CODING_FUNCTIONS or len(arguments) > 1:
         raise misuse
     omitted = arguments[0] if arguments else None
-    return Request(CODING_FUNCTIONS[name], omitted, None if order is None else tuple(order))
+    levels = None if order is None else tuple(order)
+    return Request(CODING_FUNCTIONS[name], omitted, levels, is_exact or levels is not None)
 
 
 def levels_of(values: Any) -> list[Hashable]:
@@ -89,7 +91,15 @@ def find_level(wanted: object, levels: Sequence[Hashable], label: str) -> int:
     for place, level in enumerate(levels):
         if wanted == level or str(wanted) == str(level):
             return place
+    for place, level in enumerate(levels if isinstance(wanted, str) else ()):
+        if not isinstance(level, str) and str(wanted).lower() in _spellings(level):
+            return place
     raise no_such_level(wanted, levels, label)
+
+
+def _spellings(level: Hashable) -> list[str]:
+    """Such as true for True, and 1 for 1.0."""
+    return [str(level).lower(), str(level).removesuffix(".0"), f"{level}.0"]
 
 
 def level_codes(values: Any, levels: Sequence[Hashable], label: str) -> NDArray[np.intp]:
@@ -103,30 +113,3 @@ def level_codes(values: Any, levels: Sequence[Hashable], label: str) -> NDArray[
             f"Its known levels are {listing(levels)}."
         )
     return np.array([places[level] for level in present], dtype=np.intp)[found.codes]
-
-
-def refuse_numbers_as_text(levels: Sequence[Hashable], label: str) -> None:
-    """One stray word turns a column of numbers into text, and would give a level per number."""
-    texts = pd.Series([level for level in levels if isinstance(level, str)], dtype=object)
-    is_number = pd.to_numeric(texts.str.replace(",", ""), errors="coerce").notna()
-    if is_number.sum() > max(_MOST_NUMBERS_AS_LABELS, len(levels) / 2):
-        examples = texts[pd.to_numeric(texts, errors="coerce").isna()].tolist()
-        cause = f", because of {listing(examples, 3)}" if examples else ""
-        raise DataError(
-            f"{label!r} looks like numbers but is text{cause}. Make the column numeric, or "
-            f"write C({label}) to give each of its {len(levels):,} values a coefficient."
-        )
-
-
-def refuse_lookalikes(levels: Sequence[Hashable], label: str) -> None:
-    """'Male' and 'male ' are usually one group typed twice, but 'Aa' and 'aa' may well be two."""
-    seen: dict[str, Hashable] = {}
-    for level in levels:
-        plain = " ".join(unicodedata.normalize("NFKC", str(level)).casefold().split())
-        if plain in seen:
-            raise DataError(
-                f"{label!r} has the labels {seen[plain]!r} and {level!r}, which differ only in "
-                "letter case, spacing or encoding. Spell them alike if they are one level, or "
-                f"write C({label}) to keep them apart."
-            )
-        seen[plain] = level

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import compress
 
 from ..errors import counted
+from ..table.dates import is_dates
 from .distributions import Prior
 from .expression import label_of
 from .groupings import Grouping
@@ -78,6 +79,7 @@ def heading(spec: Specification) -> str:
     facts += [f"{counted(len(g.levels), 'level')} of {g.name}" for g in spec.groupings]
     if options.weights:
         facts.append(f"weighted by {options.weights} (total {spec.rows.weights.sum():,.10g})")
+    facts += [f"{name} in days since 1970" for name in data.frame if is_dates(data.frame[name])]
     if data.n_incomplete:
         facts.append(f"{data.n_incomplete:,} left out for missing values")
     if data.n_weightless:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from .codings import source_of
+from .codings import request_of, source_of
 from .expression import names_in
 
 type Term = tuple[ast.expr, ...]
@@ -67,7 +67,19 @@ class Formula:
     def predictor_columns(self) -> list[str]:
         return self.coded_columns + self.label_columns
 
-    @property
+    @cached_property
+    def compared_columns(self) -> set[str]:
+        """Those in a condition, such as I(g == 'a')."""
+        nodes = (node for factor in (self.outcome, *self.factors) for node in ast.walk(factor))
+        return set(columns_in(node for node in nodes if isinstance(node, ast.Compare)))
+
+    @cached_property
+    def exact_columns(self) -> set[str]:
+        """Those whose labels the user has vouched for, however alike they look."""
+        factors = [*self.factors, *(factor for group in self.groups for factor in group.factors)]
+        return set(columns_in(factor for factor in factors if request_of(factor).is_exact))
+
+    @cached_property
     def factor_columns(self) -> list[str]:
         """The columns that are read as labels, whatever they hold."""
         sources = [source_of(factor) for factor in self.factors if source_of(factor) is not factor]

@@ -1,5 +1,6 @@
 """What the user asked for, and the rows and columns that it needs."""
 
+import ast
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,8 @@ import pandas as pd
 from ..arrays import Floats
 from ..errors import DataError, choices, listing, nearest
 from ..table import columns as table
+from ..table.dates import is_dates
+from ..table.labels import refuse_lookalikes, refuse_values_as_text
 from .families import Family
 from .formula import Formula
 from .outcome import refuse_excess_successes, trials_in
@@ -63,7 +66,7 @@ class UsedData:
 
 
 def take_data(options: Options, data: Any) -> UsedData:
-    source = table.as_frame(data, options.formula.factor_columns)
+    source = table.as_frame(data)
     formula, known = options.formula, table.column_names(source)
     for name in formula.mentioned:
         if name not in known:
@@ -77,9 +80,10 @@ def take_data(options: Options, data: Any) -> UsedData:
     elif nearest(absent, set(known) - set(names), cutoff=0.75):
         raise table.no_such_column(absent, known)
 
-    frame = table.select(source, list(dict.fromkeys(names)))
+    frame = table.select(source, list(dict.fromkeys(names)), formula.factor_columns)
     complete = table.complete_rows(frame, dropna=options.dropna)
     frame = table.plain_copy(frame if complete.all() else frame[complete])
+    _refuse_misread_labels(options, frame)
     if options.trials and absent is None:
         refuse_excess_successes(formula.outcome, frame, options.trials)
     counts = options.counts_in(frame) > 0
@@ -94,3 +98,22 @@ def take_data(options: Options, data: Any) -> UsedData:
         missing_outcome=None if absent is None else str(table.no_such_column(absent, known)),
         is_simulated=bool(getattr(source, "attrs", {}).get("simulated")),
     )
+
+
+def _refuse_misread_labels(options: Options, frame: pd.DataFrame) -> None:
+    formula = options.formula
+    # A binary outcome's own labels are matched by their meaning, in any letter case.
+    is_event = options.family.support == "binary" and not formula.compared_columns.intersection(
+        formula.outcome_columns
+    )
+    for name in frame.columns:
+        column, is_outcome = frame[name], name in formula.outcome_columns
+        is_predictor = name in formula.predictor_columns
+        if is_dates(column) and not is_predictor and isinstance(formula.outcome, ast.Name):
+            raise DataError(f"{name!r} holds dates, where numbers are needed.")
+        if column.dtype != "category" or (is_outcome and is_event):
+            continue
+        if name not in formula.factor_columns and name not in formula.compared_columns:
+            refuse_values_as_text(name, column, is_predictor=is_predictor)
+        if name not in formula.exact_columns:
+            refuse_lookalikes(name, column)

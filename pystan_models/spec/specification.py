@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
+from ..errors import DataError
 from ..table import columns as table
+from ..table.dates import is_dates
 from .design import Design
 from .distributions import Prior
 from .expression import label_of
@@ -120,9 +122,16 @@ class Specification:
 
     def evaluator(self, data: Any) -> FrameEvaluator:
         """Other rows, checked, and ready to be coded as the model's own were."""
-        formula = self.options.formula
-        source = table.as_frame(data, formula.factor_columns)
-        return FrameEvaluator(table.new_rows(source, formula.coded_columns), self.states)
+        rows = self.new_rows(table.as_frame(data), self.options.formula.coded_columns)
+        return FrameEvaluator(rows, self.states)
+
+    def new_rows(self, frame: Any, names: Sequence[str], *, dropna: bool = False) -> pd.DataFrame:
+        rows = table.new_rows(frame, names, self.options.formula.factor_columns, dropna=dropna)
+        for name in rows.columns.intersection(self.data.frame.columns):
+            if (had_dates := is_dates(self.data.frame[name])) != is_dates(rows[name]):
+                kind = "dates, written as 2024-01-31 in a file" if had_dates else "no dates"
+                raise DataError(f"{name!r} must hold {kind}, as in the model's own rows.")
+        return rows
 
     def coded(self, frame: pd.DataFrame, code: Coder = Part.coded) -> Rows:
         """Any rows' columns and offsets, or what `code` makes of them. They have no levels."""

@@ -12,6 +12,7 @@ from formulaic.transforms import basis_spline, cyclic_cubic_spline, natural_cubi
 from ..arrays import Floats, weighted_mean, weighted_quantiles, weighted_sample_sd
 from ..errors import DataError, FormulaError
 from ..table.columns import name_rows, no_such_level
+from ..table.dates import as_date, as_numbers, is_dates
 from .expression import (
     ELEMENTWISE,
     Evaluator,
@@ -19,6 +20,7 @@ from .expression import (
     key_of,
     label_of,
     literal,
+    names_in,
     only_argument,
 )
 
@@ -168,7 +170,30 @@ class FrameEvaluator(Evaluator):
 
     def _column(self, name: str) -> Any:
         column = self.frame[name]
+        if is_dates(column):
+            return as_numbers(column)
         return column.array if column.dtype == "category" else column.to_numpy()
+
+    def value(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Compare):
+            node = self._with_days(node)
+        return super().value(node)
+
+    def _with_days(self, condition: ast.Compare) -> ast.Compare:
+        """In I(day >= '2024-03-01'), the text is a date. A number there would be a slip."""
+        sides = [condition.left, *condition.comparators]
+        names = [side.id for side in sides if isinstance(side, ast.Name)]
+        if not any(is_dates(self.frame[name]) for name in names):
+            return condition
+        for place, side in enumerate(sides):
+            if not any(names_in(side)):
+                if (date := as_date(getattr(side, "value", None))) is None:
+                    raise FormulaError(
+                        f"{label_of(condition)} compares a date with {label_of(side)}. Write a "
+                        "date in quotes, with the year first, as in '2024-01-31'."
+                    )
+                sides[place] = ast.Constant(float(as_numbers(date.to_datetime64())))
+        return ast.Compare(sides[0], condition.ops, sides[1:])
 
     def per_row(self, node: ast.expr) -> Any:
         """Labels, booleans, finite numbers or a matrix of them, with one entry for each row."""

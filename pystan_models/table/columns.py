@@ -1,7 +1,7 @@
-"""The columns that a model uses, copied into three plain kinds: numbers, booleans and labels."""
+"""The columns that a model uses, copied into plain kinds: numbers, booleans, dates, labels."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,19 @@ import pandas as pd
 
 from ..arrays import Flags, Floats
 from ..errors import DataError, DataWarning, choices, counted, listing, warn
-from .read import read_table
+from .dates import date_text, is_dates, plain_dates
+from .doubts import refuse_doubtful
 
 _NUMBERS = ("floating", "mixed-integer-float", "decimal")
-_TIMES = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period")
+_DATES = ("datetime64", "datetime", "date", "period")
 
 
-def as_frame(data: Any, factors: Sequence[str] = ()) -> Any:
+def as_frame(data: Any) -> Any:
     """A pandas or Polars frame from whatever the user gave as data."""
     if isinstance(data, str | os.PathLike):
-        return read_table(data, factors=factors)
+        from .read import read_table  # a frame needs none of its libraries
+
+        return read_table(data)
     if isinstance(data, pd.DataFrame) or hasattr(data, "get_column"):
         return data
     raise DataError(
@@ -38,8 +41,11 @@ def no_such_level(wanted: object, levels: Sequence[object], label: str) -> DataE
     return DataError(f"{label!r} has no level {wanted!r}. {choices(wanted, levels, 'levels')}")
 
 
-def select(frame: Any, names: Sequence[str]) -> pd.DataFrame:
-    """The named columns under the frame's own row labels, missing values and all."""
+def select(frame: Any, names: Sequence[str], factors: Collection[str] = ()) -> pd.DataFrame:
+    """The named columns under the frame's own row labels, missing values and all.
+
+    `factors` are to be read as labels, whatever they hold.
+    """
     known = column_names(frame)
     for name in names:
         if name not in known:
@@ -49,9 +55,16 @@ def select(frame: Any, names: Sequence[str]) -> pd.DataFrame:
     if len(frame) == 0:
         raise DataError("The data have no rows.")
     if isinstance(frame, pd.DataFrame):
-        return frame.iloc[:, [known.index(name) for name in names]].set_axis(list(names), axis=1)
-    columns = {name: _from_polars(frame.get_column(name)) for name in names}
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
+        chosen = frame.iloc[:, [known.index(name) for name in names]].set_axis(list(names), axis=1)
+    else:
+        columns = {name: _from_polars(frame.get_column(name)) for name in names}
+        chosen = pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
+    refuse_doubtful(chosen, factors)
+    for name in set(factors) & set(names):
+        if _with_kind(chosen[name])[1] in _DATES:
+            dates = pd.Categorical(plain_dates(chosen[name]))
+            chosen[name] = dates.rename_categories(date_text)
+    return chosen
 
 
 def _from_polars(column: Any) -> Any:
@@ -61,9 +74,11 @@ def _from_polars(column: Any) -> Any:
     return pd.array(column.to_list()) if column.null_count() else column.to_numpy()
 
 
-def new_rows(frame: Any, names: Sequence[str], *, dropna: bool = False) -> pd.DataFrame:
+def new_rows(
+    frame: Any, names: Sequence[str], factors: Collection[str] = (), *, dropna: bool = False
+) -> pd.DataFrame:
     """A plain copy of the named columns of rows to predict for."""
-    chosen = select(frame, names)
+    chosen = select(frame, names, factors)
     complete = complete_rows(chosen, dropna=dropna, cure="edit the data")
     if not complete.all():
         count = counted(int((~complete).sum()), "row")
@@ -92,8 +107,8 @@ def beside_rows(name: str, values: Any, index: pd.Index) -> pd.Series:
 def weights_in(frame: pd.DataFrame, name: str | None) -> Floats:
     if name is None:
         return np.ones(len(frame))
-    if frame[name].dtype == "category":
-        raise DataError(f"The weights {name!r} must be numbers, not labels.")
+    if frame[name].dtype == "category" or is_dates(frame[name]):
+        raise DataError(f"The weights {name!r} must be numbers, not labels or dates.")
     weights = frame[name].to_numpy(dtype=float)
     if (weights < 0).any():
         raise DataError(
@@ -142,7 +157,7 @@ def _with_kind(column: pd.Series) -> tuple[pd.Series, str]:
 
 
 def plain_copy(frame: pd.DataFrame) -> pd.DataFrame:
-    """A copy of complete rows in which each column is float, integer, bool or categorical."""
+    """A copy of complete rows in which each column is float, integer, bool, date or categorical."""
     columns = {name: _plain_column(str(name), column) for name, column in frame.items()}
     return pd.DataFrame(columns, index=frame.index.copy(deep=True), copy=False)
 
@@ -165,10 +180,12 @@ def _plain_column(name: str, column: pd.Series) -> Any:
                 "Correct or remove those rows."
             )
         return values
-    if kind in _TIMES:
+    if kind in _DATES:
+        return plain_dates(column)
+    if kind in ("timedelta64", "timedelta", "time"):
         raise DataError(
-            f"Column {name!r} holds dates or times. Turn it into a number in the unit that you "
-            "want the slope in, such as days since the first row, or into text to use as labels."
+            f"Column {name!r} holds durations or times of day. Turn it into a number in the unit "
+            "that you want the slope in, such as hours, or into text to use as labels."
         )
     examples = {type(value): value for value in column.to_numpy()}.values()
     raise DataError(

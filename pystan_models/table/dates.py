@@ -1,6 +1,71 @@
 """Dates and times. As numbers they are days since 1970, as in R and in matplotlib."""
 
+import datetime
+from typing import Any
+
+import numpy as np
 import pandas as pd
+
+from ..arrays import Floats
+
+_TIME = r"(?:[ T]\d\d?:\d\d\S*(?: ?[AaPp][Mm])?)?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+LIKE_A_DATE = (
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
+    rf"|\d\d?\.?[- ]?{_MONTH}[- ]?\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}}){_TIME}"
+)
+# A year of two digits leaves the century in doubt, and often which part is the year.
+_DAYS = (
+    "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y",
+    "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y",
+)  # fmt: skip
+_FORMATS = ("ISO8601", *(day + time for day in _DAYS for time in ("", " %H:%M", " %H:%M:%S")))
+_EPOCH, _DAY = np.datetime64(0, "s"), np.timedelta64(1, "D")
+
+
+def dates_in(words: pd.Series) -> pd.Series | None:
+    """If they can be read in one way only: 13/01/2024 shows that a column has the day first."""
+    for some in (words.dropna().head(100), words.dropna()):
+        if not some.str.fullmatch(LIKE_A_DATE).all():
+            return None
+    found = []
+    for pattern in _FORMATS:
+        try:
+            found.append(pd.to_datetime(words, format=pattern, utc=True).dt.tz_localize(None))
+        except ValueError:
+            continue
+    return found[0] if found and all(map(found[0].equals, found)) else None
+
+
+def plain_dates(column: pd.Series) -> Any:
+    """In UTC, if they have a zone."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    return (
+        pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]", copy=True)
+    )
+
+
+def as_date(value: Any) -> pd.Timestamp | None:
+    """From a date, or from text with the year first."""
+    if not isinstance(value, str | datetime.date | np.datetime64):
+        return None
+    date = pd.to_datetime(value, format="ISO8601", utc=True, errors="coerce")
+    return None if pd.isna(date) else date.tz_localize(None).as_unit("us")
+
+
+def is_dates(values: Any) -> bool:
+    return values.dtype.kind == "M"
+
+
+def as_numbers(values: Any) -> Floats:
+    """Dates become days, and numbers stay as they are."""
+    values = np.asarray(values)
+    return (values - _EPOCH) / _DAY if is_dates(values) else values.astype(float, copy=False)
+
+
+def from_days(days: Any) -> Any:
+    return (np.asarray(days) * 86_400e6).round().astype(np.int64).astype("datetime64[us]")
 
 
 def date_text(date: pd.Timestamp) -> str:

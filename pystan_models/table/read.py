@@ -1,56 +1,94 @@
-"""Reading a table from a file."""
+"""Reading a table from a file, as people and spreadsheets save it."""
 
-import csv
-import os
+import gzip
+import io
+import sys
+import zlib
 from collections.abc import Collection
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
-from ..errors import DataError, listing
+from .. import arguments
+from ..atomic import PathLike, path_of
+from ..errors import ArgumentError, DataError
+from .cells import interpret
+from .delimited import read_delimited
+from .workbook import read_sheet
 
-# pandas' list without "None", which is a usual name for a control group.
-_MISSING = (
-    "", "NA", "N/A", "n/a", "#NA", "#N/A", "#N/A N/A", "<NA>", "NULL", "null",
-    "NaN", "nan", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN",
-)  # fmt: skip
+_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(path: str | os.PathLike[str], *, factors: Collection[str] = ()) -> pd.DataFrame:
-    """Read UTF-8 text with a header row, separated by commas, semicolons, tabs or bars.
+def read_table(
+    path: PathLike | IO[Any],
+    *,
+    sheet: str | None = None,
+    missing: str | Collection[object] | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, space-separated text, an Excel workbook or Parquet.
 
-    A column named in `factors` is refused if reading it as numbers would merge two labels.
+    A column that can be read in two ways is kept as it is written, and a model that uses it says
+    which of these options would settle it.
+
+    Args:
+        path: a path, an open file, or "-" for standard input.
+        sheet: of a workbook that has several tables.
+        missing: what marks a missing value in any column, such as ["NA", -999]. With [], or with
+            "" in the list, words such as NA and null are labels wherever they stand among labels.
+        decimal: "." or ",".
+        separator: one character. " " stands for any run of spaces and tabs.
+        encoding: such as "cp1250", for text that is neither Unicode nor Windows-1252.
     """
-    file = Path(path).expanduser()
+    if decimal is not None:
+        arguments.one_of("decimal", decimal, (".", ","))
+    if separator is not None and not (
+        isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n'
+    ):
+        raise ArgumentError(f"separator must be one character, such as ';', not {separator!r}.")
+    if missing is not None and not pd.api.types.is_list_like(missing):
+        missing = [missing]
+    markers = None if missing is None else {str(marker).strip() for marker in missing}
+
+    name, contents = _contents(path)
     try:
-        with file.open(encoding="utf-8-sig", newline="") as text:
-            first_line = text.readline()
-        separator = max(",;\t|", key=lambda c: len(next(csv.reader([first_line], delimiter=c))))
-        # Without a header, pandas neither renames a repeated name nor takes the first column for
-        # row labels when the rows are longer, which would shift every column silently.
-        top = pd.read_csv(file, sep=separator, header=None, nrows=2, dtype=str, na_filter=False)
-        how: dict[str, Any] = {"sep": separator, "na_values": _MISSING, "keep_default_na": False}
-        frame = pd.read_csv(file, low_memory=False, **how)
-        if coded := [name for name in frame.select_dtypes("number") if name in factors]:
-            _refuse_merged_labels(frame, pd.read_csv(file, usecols=coded, dtype=str, **how))
-    except OSError as error:
-        raise DataError(f"Cannot read {file}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise DataError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    except (ValueError, csv.Error) as error:
-        raise DataError(f"Cannot read {file} as a table: {str(error).strip()}.") from error
-    names = [own or made_up for own, made_up in zip(top.iloc[0], frame.columns, strict=True)]
-    return frame.set_axis(names, axis=1)
+        if contents.startswith(_PARQUET):
+            return _read_parquet(contents, markers)
+        if contents.startswith(_WORKBOOKS):
+            grid = read_sheet(contents, sheet, decimal or ".")
+        elif sheet is not None:
+            raise DataError("it is text, which has no sheets. Leave sheet out.")
+        else:
+            grid = read_delimited(contents, separator, encoding)
+        return interpret(grid, markers, decimal)
+    except DataError as error:
+        raise DataError(f"Cannot read {name} as a table: {error}") from None
 
 
-def _refuse_merged_labels(numbers: pd.DataFrame, texts: pd.DataFrame) -> None:
-    for name in texts:
-        labels = texts[name].dropna().str.strip().drop_duplicates()
-        values = numbers[name][labels.index]
-        if repeated := values[values.duplicated()].tolist():
-            raise DataError(
-                f"{name!r} has the labels {listing(labels[values == repeated[0]], 5)}, which are "
-                "the same number. Spell them alike if they are one level, or put a letter before "
-                "them to keep them apart."
-            )
+def _contents(path: Any) -> tuple[str, bytes]:
+    is_standard_input = isinstance(path, str) and path == "-"
+    file = sys.stdin if is_standard_input else path
+    name = "standard input" if is_standard_input else "the file"
+    try:
+        if hasattr(file, "read"):
+            contents = getattr(file, "buffer", file).read()
+        else:
+            name = str(path_of(file))
+            contents = path_of(file).read_bytes()
+        if isinstance(contents, str):
+            return name, contents.encode()
+        return name, gzip.decompress(contents) if contents.startswith(_GZIP) else contents
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise DataError(f"Cannot read {name}: {reason}.") from error
+
+
+def _read_parquet(contents: bytes, markers: set[str] | None) -> pd.DataFrame:
+    if markers:
+        raise DataError("Parquet marks its own missing values. Leave missing out.")
+    try:
+        return pd.read_parquet(io.BytesIO(contents))
+    except (OSError, ValueError, TypeError, NotImplementedError) as error:
+        raise DataError(f"it is damaged or cut short ({error}). Export it again.") from error
