@@ -7,8 +7,10 @@ INSTALL := $(RUN) pip install --quiet --disable-pip-version-check --constraint c
 .PHONY: demo test test-slow lint benchmark clean
 
 demo: $(VENV)/.base
+	@mkdir -p demo
 	$(RUN) pystan_models fit data/wells.csv "switch ~ (dist100 + arsenic) * educ4" \
-	    --family bernoulli --prior "Intercept=normal(0, 2.5)" --prior "*=normal(0, 2.5)" --seed 1
+	    --family bernoulli --prior "Intercept=normal(0, 2.5)" --prior "*=normal(0, 2.5)" --seed 1 \
+	    --out demo/wells.nc --report demo/wells.html
 
 test: $(VENV)/.dev
 	$(RUN) pytest --numprocesses 2 --dist worksteal
@@ -25,7 +27,7 @@ benchmark: $(VENV)/.benchmark
 	$(RUN) benchmarks.run $(ARGS)
 
 clean:
-	rm -rf $(VENV) dist
+	rm -rf $(VENV) demo dist
 
 $(VENV)/.python:
 	$(PYTHON) scripts/bootstrap.py $(VENV)

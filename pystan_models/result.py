@@ -17,8 +17,8 @@ from .effects import levels, verbs
 from .effects.population import Where
 from .effects.targets import Target
 from .estimates import Estimates
-from .fit.quantities import Origin, Quantities, parameters
-from .posterior.convergence import Diagnostics
+from .fit.quantities import MOST_HELD, Origin, Quantities, parameters
+from .posterior.convergence import Diagnostics, diagnose
 from .posterior.draws import Draws
 from .spec.describe import event_line, heading
 from .spec.specification import Specification
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from .model import Model
+
+_PRIOR_DRAWS, _FEWEST_PRIOR_DRAWS = 4_000, 400  # fewer where there are many group effects
 
 
 class Fit(BaseFit):
@@ -267,7 +269,12 @@ class Fit(BaseFit):
         return sensitivity.log_prior(*given), sensitivity.log_likelihood(*given)
 
     def _priors_alone(self) -> "Fit":
-        return self._model.sample(prior_only=True, seed=self.run.seed)
+        from .posterior.prior_draws import prior_draws  # scipy.stats is slow to import
+
+        seed, width = self.run.seed, len(self._draws.names)
+        count = min(max(MOST_HELD // width, _FEWEST_PRIOR_DRAWS), _PRIOR_DRAWS)
+        draws = prior_draws(self._spec, count, np.random.default_rng([seed, 8]), seed)
+        return Fit(self._model, draws, diagnose(draws))
 
     def _heading(self) -> list[str]:
         lines = heading(self._spec).rsplit("\n", 1)

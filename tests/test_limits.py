@@ -1,5 +1,6 @@
 """Past a limit comes a refusal with its reason, before the memory is taken. Real use is below."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -52,6 +53,7 @@ def assert_refused(reason, function, *arguments, **options):
         ("x + (" * 150 + "z" + ")" * 150, "100 brackets deep"),
         ("I" + "(" * 9000 + "x" + ")" * 9000, "100 operations deep"),
         (f"I({joined(2000)})", "100 operations deep.*in parts"),
+        (f"bs(x, knots={[n / 1000 for n in range(501)]})", "500 knots at most"),
         ("x" * 9000 + "(z)", "Unknown function"),
         (joined(2000) + " + log(x,,)", "Cannot read"),
     ],
@@ -143,6 +145,10 @@ def test_estimates(d):
         others="observed",
         average_by=["x", "z"],
     )
+    for endless in (itertools.count(), range(10**30)):
+        assert_refused("1,000,000 values at most", fit.predictions, {"x": endless})
+    assert_refused("44,850 pairs of 'x'", fit.comparisons, {"x": range(300)}, {"z": range(10**4)})
+    assert_refused("100,000 values of 'x'", fit.slopes, {"x": range(10**5)})
     large = fit.predictions({"x": range(65_000), "z": [0, 1]})
     assert_refused("pairs; the limit is 1,000,000", large.contrast, "x")
     assert_refused("500,000,000 values", large.contrast, "z")

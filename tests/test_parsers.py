@@ -224,6 +224,7 @@ def test_any_hypothesis(fit, of_estimates):
         ("I(x / 1e308 / 1e308):z", "multiply to 0"),
         ("I(1e-200 * x):I(1e-200 * z)", "multiply to 0"),
         ("x + offset(one * 1e308) + offset(x * 5e307)", "offset reaches"),
+        ("cc(state=2)", r"Write cc\(x, df="),
         ("x + z:--w", "sign cannot follow :"),
         ("(x + z)**0", "Unexpected '0'"),
         ("(x + z)**w", "whole number above zero"),

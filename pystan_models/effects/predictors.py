@@ -4,8 +4,9 @@ import ast
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from math import isfinite
 from numbers import Real
-from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -97,9 +98,12 @@ class Predictor:
 
     def checked(self, values: Any) -> list[Any]:
         """One or several values from the user, without repeats."""
-        if pd.api.types.is_list_like(values) and length_hint(values) > MAX_GRID:
+        values = (
+            list(islice(values, MAX_GRID + 1)) if pd.api.types.is_list_like(values) else [values]
+        )
+        if len(values) > MAX_GRID:
             raise ArgumentError(f"{self.name!r} may be given {MAX_GRID:,} values at most.")
-        values = np.array(list(values) if pd.api.types.is_list_like(values) else [values], object)
+        values = np.array(values, object)
         if values.ndim != 1 or not len(values):
             raise ArgumentError(f"Give {self.name!r} a value or a flat list of values.")
         if self.names_groups:  # a label may be new
@@ -118,7 +122,7 @@ class Predictor:
 
     def checked_numbers(self, values: Any) -> list[Any]:
         for value in values:
-            if not isinstance(value, Real | np.bool_) or not np.isfinite(float(value)):
+            if not isinstance(value, (int, float, Real, np.bool_)) or not isfinite(value):
                 raise ArgumentError(f"{self.name!r} needs finite numbers, not {value!r}.")
         return list(dict.fromkeys(v if isinstance(v, int) else float(v) for v in values))
 

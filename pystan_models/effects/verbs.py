@@ -17,9 +17,9 @@ from ..table.dates import date_text
 from .averaging import averages
 from .comparing import Comparison, comparison_of, refuse_undefined
 from .layout import Layout, layout
-from .pairs import Setting, pairs_of
+from .pairs import MAX_PAIRS, Setting, pairs_of
 from .population import Population, Where, average_by_of, population
-from .predictors import Predictor, with_column, with_values
+from .predictors import MAX_GRID, Predictor, with_column, with_values
 from .targets import Target
 
 SLOPE_TITLES = {
@@ -122,6 +122,7 @@ def _compare(
     pairs = pairs_of(predictor, request, how.sign)
     is_shift = pairs[0].other.is_shift
     target, people, rows = _ask(target, where, [] if is_shift else [predictor.name])
+    _refuse_too_many(predictor, len(pairs), "pairs", rows)
 
     # A level is in many pairs, so its averages are kept unless that would take much memory.
     settings = {setting.value: setting for pair in pairs for setting in pair[:2]}
@@ -143,11 +144,22 @@ def _differentiate(
     if values is not None and (by := average_by_of(where.average_by)):  # each value has its own
         where = replace(where, average_by=[name for name in by if name != wrt.name])
     target, people, rows = _ask(target, where, [] if values is None else [wrt.name])
-    for value in [None] if values is None else wrt.checked(values):
+    values = [None] if values is None else wrt.checked(values)
+    _refuse_too_many(wrt, len(values), "values", rows)
+    for value in values:
         change = _unchanged if value is None else Setting(wrt, value)
         blocks = partial(averages, rows, target.slope(change, wrt, kind, eps))
         yield _Question(
             target, people, rows, blocks, wrt.name, kind, {} if value is None else {wrt.name: value}
+        )
+
+
+def _refuse_too_many(predictor: Predictor, count: int, noun: str, rows: Layout) -> None:
+    most = min(MAX_PAIRS, max(1, 20 * MAX_GRID // len(rows.labels)))
+    if count > most:
+        raise ArgumentError(
+            f"{count:,} {noun} of {predictor.name!r} give {len(rows.labels):,} estimates each; the "
+            f"limit for so many is {most:,} {noun}. Choose fewer, or average with average_by."
         )
 
 

@@ -27,6 +27,7 @@ from .marks import MAX_LINES
 from .on_axes import collection, dataset
 
 MOST_OUTCOMES = 10_000  # past this, a sample of the rows draws the same picture
+CURVES = 50
 _FEW_PREDICTIONS = 12
 _MOST_BINS = 40
 _LOG_AXIS_RATIO = 100
@@ -44,11 +45,24 @@ class Replicated(NamedTuple):
     replicates: Floats  # 1 x data sets x rows
     observed: Floats | None
     predicted: Floats | None  # each row's probability of the event, after the data
+    support: str
+    origin: Origin
+
+    @property
+    def kind(self) -> str:
+        """Of the picture that suits them."""
+        if self.support != "binary":
+            return "frequencies" if self.support in DISCRETE else "densities"
+        return "shares" if self.predicted is None or self.observed is None else "calibration"
 
 
 def plot_predictive(
     spec: Specification, draws: Draws, count: int | None, prob: float, ax: Any
 ) -> Figure:
+    return plot_replicated(replicated(spec, draws, count), prob, ax)
+
+
+def replicated(spec: Specification, draws: Draws, count: int | None) -> Replicated:
     support, origin = spec.family.support, Origin.of(spec, draws)
     places, chosen, rng = _rows_and_draws(spec.rows.weights, draws, count, support)
     rows, some, predicted = spec.rows.take(places), draws.take(chosen), None
@@ -59,7 +73,7 @@ def plot_predictive(
         predicted = np.concatenate([spec.link.mean(eta).mean(axis=1) for _, eta, _ in chunks])
     observed = None if spec.data.missing_outcome else spec.observed[places]
     names = spec.outcome, outcome_name(spec), mean_name(spec)
-    return _plot(Replicated(*names, replicates, observed, predicted), support, origin, prob, ax)
+    return Replicated(*names, replicates, observed, predicted, support, origin)
 
 
 def plot_written(
@@ -71,6 +85,12 @@ def plot_written(
     prob: float,
     ax: Any,
 ) -> Figure:
+    return plot_replicated(written(y_rep, log_lik, outcomes, draws, count), prob, ax)
+
+
+def written(
+    y_rep: Floats, log_lik: Floats | None, outcomes: Outcomes, draws: Draws, count: int | None
+) -> Replicated:
     """From the rows x draws that a program wrote."""
     is_count = y_rep.dtype.kind == "i" and y_rep.min() >= 0
     support = "count" if is_count else "positive" if y_rep.min() > 0 else "real"
@@ -84,14 +104,15 @@ def plot_written(
     if support == "binary" and observed is not None and log_lik is not None:
         predicted = np.abs(1 - observed - [np.exp(log_lik[row]).mean() for row in places])
     name, replicates = outcomes.name, y_rep[np.ix_(places, chosen)].T[None]
-    shown = Replicated(name, f"{name} = 1", f"P({name} = 1)", replicates, observed, predicted)
-    return _plot(shown, support, Origin(draws.run.prior_only, outcomes.simulated), prob, ax)
+    names = name, f"{name} = 1", f"P({name} = 1)"
+    origin = Origin(draws.run.prior_only, outcomes.simulated)
+    return Replicated(*names, replicates, observed, predicted, support, origin)
 
 
 def _rows_and_draws(
     weights: Floats, draws: Draws, count: int | None, support: str
 ) -> tuple[Places, Places, np.random.Generator]:
-    default = 400 if support in DISCRETE else 50
+    default = 400 if support in DISCRETE else CURVES
     count = default if count is None else arguments.whole_number("draws", count, 2, MAX_LINES)
     rng = np.random.default_rng([draws.run.seed, 4])
     if len(places := _occurrences(weights, rng)) < 2:
@@ -99,8 +120,8 @@ def _rows_and_draws(
     return places, rng.permutation(len(draws.flat))[:count], rng
 
 
-def _plot(shown: Replicated, support: str, origin: Origin, prob: float, ax: Any) -> Figure:
-    name, event, chance, replicates, observed, predicted = shown
+def plot_replicated(shown: Replicated, prob: float, ax: Any) -> Figure:
+    name, event, chance, replicates, observed, predicted, support, origin = shown
     prob, surface = arguments.probability("prob", prob), canvas(ax, 1)
     if support not in DISCRETE:
         tail = _TAIL

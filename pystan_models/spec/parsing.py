@@ -5,20 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, product
-from typing import Any
-
-from formulaic.errors import FormulaicError
-from formulaic.parser import DefaultFormulaParser
-from formulaic.parser.types import ASTNode
+from itertools import chain
 
 from ..errors import FormulaError, quoted
 from . import expression
+from .algebra import Algebra
 from .codings import CODING_FUNCTIONS, FACTOR_FUNCTIONS, source_of
-from .design import MAX_COLUMNS
 from .expression import (
     ELEMENTWISE,
-    MAX_DEPTH,
     function_of,
     key_of,
     label_of,
@@ -29,17 +23,13 @@ from .families import Family
 from .formula import Formula, GroupTerm, Term, columns_in
 from .transforms import TRANSFORMS
 
-MAX_EXPANSION = 100_000
-MAX_ORDER = 20
 MAX_GROUP_TERMS = 100
 FUNCTIONS = {*ELEMENTWISE, *TRANSFORMS, *FACTOR_FUNCTIONS, *CODING_FUNCTIONS, "I", "offset"}
 
 _PRODUCTS = {*"*:/^", "**"}
 _OPERATORS = {*"+-()", *_PRODUCTS}
-_PLACEHOLDER = re.compile(r"\bv(\d+)\b")
 
 type Tokens = list[re.Match[str]]
-type _Sum = dict[frozenset[int], tuple[int, ...]]  # each term's factors, in the order written
 type _FoundGroups = list[tuple[ast.expr, list[GroupTerm]]]  # each under its stand-in factor
 
 
@@ -86,7 +76,7 @@ def parse_formula(text: str) -> Formula:
         )
 
     right, groups = tokens[tildes[0] + 1 :], list[tuple[ast.expr, list[GroupTerm]]]()
-    terms, factors = _terms(_Algebra(text), right, groups)
+    terms, factors = _terms(Algebra(text), right, groups)
     offsets = [factor for factor in factors if function_of(factor) == "offset"]
     apart = [*offsets, *(marker for marker, _ in groups)]
     uses, alone = Counter(chain(*terms)), {term[0] for term in terms if len(term) == 1}
@@ -110,7 +100,7 @@ def parse_formula(text: str) -> Formula:
 
 
 def _terms(
-    algebra: "_Algebra", tokens: Tokens, groups: _FoundGroups | None, start: str = ""
+    algebra: "Algebra", tokens: Tokens, groups: _FoundGroups | None, start: str = ""
 ) -> tuple[list[Term], list[ast.expr]]:
     """A sum's terms, and every factor that it mentions. Its group terms are added to `groups`."""
     factors: list[ast.expr] = []
@@ -126,7 +116,7 @@ def _terms(
     return terms, factors
 
 
-def _group_terms(algebra: "_Algebra", tokens: Tokens, bar: int) -> list[GroupTerm]:
+def _group_terms(algebra: "Algebra", tokens: Tokens, bar: int) -> list[GroupTerm]:
     """From what is between the brackets. `a/b` gives one for `a` and one for `a:b`."""
     text = algebra.text
     is_double = [token[0] for token in tokens[bar : bar + 2]] == ["|", "|"]
@@ -145,7 +135,7 @@ def _group_terms(algebra: "_Algebra", tokens: Tokens, bar: int) -> list[GroupTer
 
 
 def _with_placeholders(
-    algebra: "_Algebra", tokens: Tokens, factors: list[ast.expr], groups: _FoundGroups | None
+    algebra: "Algebra", tokens: Tokens, factors: list[ast.expr], groups: _FoundGroups | None
 ) -> Iterator[str]:
     """A sum with each factor as v0, v1, ..., so that formulaic sees only the algebra."""
     text, known = algebra.text, dict[str, int]()
@@ -225,104 +215,3 @@ def _pointing(text: str, token: re.Match[str], cure: str) -> FormulaError:
     return FormulaError(
         f"Unexpected {quoted(token[0])} in the formula. {cure}.\n  {line}\n  {marker}"
     )
-
-
-class _Algebra:
-    """Multiplies out the sums of one formula, which share a limit on the work.
-
-    formulaic only parses them: its own expansion cannot be stopped once it has grown too large.
-    """
-
-    def __init__(self, text: str) -> None:
-        self.text, self._n_products = text, 0
-
-    def expand(self, words: str, factors: list[ast.expr]) -> list[Term]:
-        try:
-            tree = DefaultFormulaParser().get_ast(words)
-        except FormulaicError as error:
-            reason = _PLACEHOLDER.sub(
-                lambda found: label_of(factors[int(found[1])]), str(error).splitlines()[0]
-            )
-            raise FormulaError(f"Cannot read the formula {quoted(self.text)}. {reason}") from None
-        except RecursionError:  # while it writes out a long tree for its own message
-            raise FormulaError(
-                f"Cannot read the formula {quoted(self.text)}. Check its brackets and operators."
-            ) from None
-        terms = self._sum(tree, 0).values()
-        if len(terms) > MAX_COLUMNS:
-            raise self._too_large(f"{len(terms):,} terms; the limit is {MAX_COLUMNS:,} columns")
-        return [tuple(factors[place] for place in term) for term in sorted(terms, key=len)]
-
-    def count(self, n_products: int) -> None:
-        self._n_products += n_products
-        if self._n_products > MAX_EXPANSION:
-            raise self._too_large(f"more than {MAX_EXPANSION:,} products")
-
-    def _too_large(self, size: str) -> FormulaError:
-        return FormulaError(
-            f"{quoted(self.text)} expands to {size}. "
-            "Limit the order of the interactions, as in (a + b + c)**2."
-        )
-
-    def _sum(self, node: Any, depth: int) -> _Sum:
-        if depth > MAX_DEPTH:
-            raise FormulaError(f"A formula may be {MAX_DEPTH} brackets deep at most. Remove some.")
-        steps = []
-        while isinstance(node, ASTNode):  # a long sum is a tree too deep to recurse down
-            steps.append(node)
-            node, *_ = node.args
-        term = tuple(map(int, _PLACEHOLDER.findall(str(node))))  # the intercept has no factor
-        terms = {frozenset(term): term}
-        for step in reversed(steps):
-            symbol, (left, *right) = step.operator.symbol, step.args
-            if not right:
-                terms = {} if symbol == "-" else terms
-            elif symbol in ("**", "^"):
-                terms = self._power(terms, _exponent(left, right[0]))
-            else:
-                terms = self._combine(terms, symbol, self._sum(right[0], depth + 1))
-        return terms
-
-    def _combine(self, left: _Sum, symbol: str, right: _Sum) -> _Sum:
-        """`left` is changed in place, so that a long sum is not copied for each of its terms."""
-        if symbol == ":":
-            return self._product(left, right)
-        if symbol == "-":
-            for key in right:
-                left.pop(key, None)
-            return left
-        added = [right]
-        if symbol == "*":
-            added.append(self._product(left, right))
-        elif symbol == "/":
-            self.count(len(left))
-            parent = tuple(dict.fromkeys(chain(*left.values())))
-            added = [self._product({frozenset(parent): parent}, right)]
-        for terms in added:
-            for key, term in terms.items():
-                left.setdefault(key, term)
-        return left
-
-    def _power(self, terms: _Sum, exponent: int) -> _Sum:
-        result = terms
-        for _ in range(min(exponent, len(terms)) - 1):
-            result = self._product(result, terms)
-        return result
-
-    def _product(self, left: _Sum, right: _Sum) -> _Sum:
-        self.count(len(left) * len(right))
-        terms: _Sum = {}
-        for first, second in product(left, right) if right else ():
-            if len(key := first | second) > MAX_ORDER:
-                raise self._too_large(f"a term of more than {MAX_ORDER} predictors")
-            if key not in terms:
-                terms[key] = tuple(dict.fromkeys(left[first] + right[second]))
-        return terms
-
-
-def _exponent(base: Any, power: Any) -> int:
-    if not isinstance(base, ASTNode):
-        raise FormulaError("For a power write I(x**2): outside I(), x**2 would mean plain x.")
-    if isinstance(power, ASTNode) or not str(power).isdigit():
-        raise FormulaError("A sum's power is a whole number above zero, as in (a + b + c)**2.")
-    return int(str(power))

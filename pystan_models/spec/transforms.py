@@ -149,8 +149,8 @@ def options_of(call: ast.Call) -> dict[str, Any]:
     allowed = list(signature.parameters)[3:]
     keywords = {str(keyword.arg): literal(keyword.value) for keyword in call.keywords}
     try:
-        bound = signature.bind(*call.args[:1], None, None, *map(literal, call.args[1:]), **keywords)
-    except TypeError:
+        bound = signature.bind(call.args[0], None, None, *map(literal, call.args[1:]), **keywords)
+    except (IndexError, TypeError):
         usage = ", ".join(["x", *(f"{name}=..." for name in allowed)])
         raise FormulaError(f"Write {function_of(call)}({usage}), not {label_of(call)}.") from None
     return {name: bound.arguments[name] for name in allowed if name in bound.arguments}
@@ -238,6 +238,8 @@ class FrameEvaluator(Evaluator):
     def transform(self, call: ast.Call, x: Floats | None = None) -> Floats:
         """The call's transform, of its own first argument unless `x` takes its place."""
         options = options_of(call)
+        if isinstance(knots := options.get("knots"), list) and len(knots) > MAX_SPLINE_COLUMNS:
+            raise FormulaError(f"A spline may have {MAX_SPLINE_COLUMNS} knots at most. Give fewer.")
         x = self.numbers(call.args[0]) if x is None else x
         state = self.states.setdefault(key_of(call), {})
         try:

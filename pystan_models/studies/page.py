@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..plots.sheets import Figure, say_simulated
-from ..settings import asset
+from ..report.templates import environment
 from . import agreement, published, tables
 
 
@@ -55,13 +55,7 @@ def write_html(folder: Path, name: str, **context: Any) -> Path:
 
 @cache
 def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(asset("templates", "studies")),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = environment("studies")
     templates.filters.update(fixed=tables.fixed, percent=tables.percent, estimate=tables.estimate)
     templates.globals.update(published=published, LIMIT=agreement.LIMIT)
     return templates

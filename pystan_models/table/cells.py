@@ -46,7 +46,7 @@ def interpret(grid: Grid, markers: set[str] | None, decimal: str | None) -> pd.D
 
 @dataclass(frozen=True)
 class _Column:
-    """Its distinct words, and each row's place among them. Plain numbers need no such table."""
+    """Its distinct words, and each row's place among them. Varied numbers need no such table."""
 
     words: Any
     places: np.ndarray | None
@@ -54,7 +54,8 @@ class _Column:
 
     @classmethod
     def of(cls, cells: Any, markers: set[str]) -> Self:
-        if not markers and plain_numbers(cells[:1000]) is not None:
+        head = cells[:1000]
+        if not markers and plain_numbers(head) is not None and len(head.unique()) > 0.9 * len(head):
             column = cls(cells, None, markers)
             if column.readings:
                 return column
@@ -163,10 +164,10 @@ def _which_mark(words: Any) -> Doubt:
 def _merged(column: _Column, numbers: Any) -> Doubt | None:
     """1.1 and 1.10 are two versions, but one number."""
     values = numbers.to_pandas()
-    is_repeated = values.duplicated(keep=False) & values.notna()
-    if not is_repeated.any():
+    ordered = np.sort(values.to_numpy())
+    if (ordered[1:] != ordered[:-1]).all():
         return None
-    words = _text(column.values)[is_repeated].drop_duplicates()
+    words = _text(column.values)[values.duplicated(keep=False) & values.notna()].drop_duplicates()
     values = values[words.index]
     for value in values[values.duplicated()].tolist():
         return Doubt(

@@ -1,0 +1,173 @@
+"""Every interaction from both sides, three-way terms, and slopes that vary by group."""
+
+import numpy as np
+
+from ..effects import levels
+from ..effects.contrasts import contrast
+from ..estimates import Estimates
+from ..fit.labels import value_texts
+from ..fit.quantities import MOST_HELD, Origin, columns_named
+from ..result import Fit
+from ..spec.groupings import Grouping
+from .averages import FOR_FIGURES, FOR_TABLES, Averages, shortcuts_text, some_of, thinned
+from .blocks import Heading, Note, Picture, Section, Table, Text, joined
+from .diagnostics import is_trusted
+from .effects import scale_text, settings_of
+from .sides import MOST_LEVELS, Side, difference_text, verdict
+from .variables import Subject, Variable, subjects
+from .wording import HEADINGS, INTERVAL, PROB, in_words, numbers
+
+TITLE = "Interactions"
+_MOST_PAIRS, _MOST_TRIPLES, _MOST_FORESTS = 10, 4, 3
+_MOST_PAIRS_TOLD_TWICE = 3  # at the top of the page
+_FEWEST_DRAWS = 200
+
+
+def interactions_section(fit: Fit) -> Section:
+    section = Section("interactions", TITLE)
+    for subject in subjects(fit._spec):
+        if pairs := subject.sharing_a_term(2):
+            _add_pairs(section, subject, pairs, fit)
+    for grouping in fit._spec.groupings:
+        if grouping.columns != ["Intercept"]:
+            _add_slopes(section, grouping, fit)
+    if not section.blocks:
+        section.say(
+            "No two predictors share a term, so this model does not ask whether the effect of one "
+            "depends on another. To ask that of x and z, write x * z in the formula."
+        )
+    return section
+
+
+def _add_pairs(
+    section: Section, subject: Subject, pairs: list[tuple[Variable, ...]], fit: Fit
+) -> None:
+    shown, triples = pairs[:_MOST_PAIRS], subject.sharing_a_term(3)
+    sides = [side for x, z in shown for side in ((x, z), (z, x))]
+    in_tables = in_figures = 0
+    for x, z in sides:
+        settings, few = settings_of(x, MOST_LEVELS), len(z.few(MOST_LEVELS))
+        in_tables += settings * few
+        in_figures += settings * len(z.along(MOST_LEVELS)) + few * len(x.along(MOST_LEVELS))
+    tables = Averages.within(FOR_TABLES, in_tables, subject, fit._draws)
+    figures = Averages.within(FOR_FIGURES, in_figures, subject, fit._draws)
+    is_judged = is_trusted(fit) and not fit.run.prior_only
+
+    suffix = "" if subject.target == "mean" else f", in the formula for {subject.target}"
+    section.say(
+        f"An interaction{suffix}{',' * bool(suffix)} can be read from either side, so both are "
+        "shown. Each sets the two predictors to the same values in every row.",
+        tables.scope,
+        scale_text(subject),
+        tables.groups_text,
+    )
+    section.say(
+        "A number is tabled at about its 10th, 50th and 90th percentiles. A combination that few "
+        "rows have rests on the form of the model more than on the data.",
+        shortcuts_text(tables, figures),
+    )
+    if subject.link != "identity":
+        section.say(
+            f"Under a {subject.link} link, an effect on {tables.title} varies with the other "
+            "predictors even without an interaction term. So each test is also given on the "
+            f"{subject.link} scale, where only the model's terms can make it vary."
+        )
+    for x, z in shown:
+        section.add(Heading(f"{x.name} and {z.name}{suffix}"))
+        sets = ({one.name for one in triple} for triple in triples)
+        thirds = [n for own in sets if {x.name, z.name} < own for n in own - {x.name, z.name}]
+        caveat = f"This is averaged over {in_words(thirds)}, with which it may vary." * bool(thirds)
+        section.say(caveat)
+        for focal, moderator in ((x, z), (z, x)):
+            with section.or_why_not(f"The effect of {focal.name} across {moderator.name}"):
+                finding, blocks = Side(focal, moderator, tables, figures, is_judged).shown()
+                section.add(*blocks)
+                if focal is x or len(shown) <= _MOST_PAIRS_TOLD_TWICE:
+                    section.findings.append(Text(joined(finding.text, caveat), finding.lead))
+    for triple in triples[:_MOST_TRIPLES]:
+        names = in_words([one.name for one in triple])
+        section.add(Heading(names + suffix))
+        with section.or_why_not(f"The interaction of {names}"):
+            _add_triple(section, triple, tables, figures, is_judged=is_judged)
+    for kind, every, most in (("pairs", pairs, _MOST_PAIRS), ("triples", triples, _MOST_TRIPLES)):
+        if left := [":".join(one.name for one in some) for some in every[most:]]:
+            text = f"Only {most} of {len(every):,} {kind} are shown. Left out: {in_words(left)}."
+            section.add(Note(text))
+            section.findings.append(Text(text))
+
+
+def _add_triple(
+    section: Section,
+    triple: tuple[Variable, ...],
+    tables: Averages,
+    figures: Averages,
+    *,
+    is_judged: bool,
+) -> None:
+    """How the interaction of the first two varies with the third."""
+    x, z, w = triple
+    # Two values each of x and z make their interaction one number.
+    of_z, of_w = z.few(2), w.few(MOST_LEVELS)
+    grid = {z.name: [of_z[0], of_z[-1]], w.name: of_w}
+    found, changes = tables.effect(x, grid, 2)
+    two_way = contrast(some_of(found, np.arange(len(found.labels) // len(changes))), z.name)
+    three_way = numbers(contrast(two_way, w.name))[: len(of_w) - 1]  # against the first
+    (low, high), (first, *others) = value_texts(grid[z.name]), value_texts(of_w)
+    tests = list(zip(others, three_way, strict=True))[-1 if w.shape == "straight" else 0 :]
+    at, chosen = max(tests, key=lambda test: test[1].clarity)
+
+    what = (
+        f"the effect on {tables.title} of {changes[0]}, where {z.name} = {high} less where "
+        f"{z.name} = {low}"
+    )
+    name = f"Its change from {w.name} = {first} to {at}"
+    subject = f"interaction of {x.name} and {z.name}"
+    finding = Text(
+        joined(f"Measure it as {what}.", difference_text(name, chosen, len(tests))),
+        verdict(subject, w.name, chosen, len(tests)) * is_judged or f"The {subject}.",
+    )
+    rows = [[t, *n.cells] for t, n in zip([first, *others], numbers(two_way), strict=True)]
+    rows += [[f"{text} against {first}", *number.cells] for text, number in tests]
+    curves = figures.effect(x, {z.name: z.along(MOST_LEVELS), w.name: of_w}, MOST_LEVELS)
+    section.findings.append(finding)
+    section.add(
+        finding,
+        Picture.of(
+            Estimates(curves.quantities).plot(z.name, color=w.name, prob=PROB),
+            f"The effect of {x.name} across {z.name}, by {w.name}, with {INTERVAL}s.",
+        ),
+        Table(joined(f"By {w.name}: {what}.", w.omission(MOST_LEVELS)), [w.name, *HEADINGS], rows),
+    )
+
+
+def _add_slopes(section: Section, grouping: Grouping, fit: Fit) -> None:
+    spec, name = fit._spec, grouping.name
+    slopes = [place for place, column in enumerate(grouping.columns) if column != "Intercept"]
+    draws = thinned(fit._draws, max(MOST_HELD // grouping.size, _FEWEST_DRAWS))
+    found, n_levels = levels.group_effects(spec, draws, name, total=True), len(grouping.levels)
+    subject = next(subjects(spec))
+    link, has_pairs = subject.link, bool(subject.sharing_a_term(2))
+    scale = "" if link == "identity" else f", on the {link} scale"
+    section.add(Heading(f"Slopes that vary by {name}"))
+    section.say(
+        f"Each {name} has its own slope, which is pulled towards the others' where it has few "
+        "rows.",
+        f"Only {_MOST_FORESTS} of {len(slopes)} are shown." * (len(slopes) > _MOST_FORESTS),
+        f"The figures use {len(draws.flat):,} of the draws." * (draws is not fit._draws),
+    )
+    for place in slopes[:_MOST_FORESTS]:
+        column = grouping.columns[place]
+        (sd,) = numbers(columns_named(fit._draws, [grouping.sds[place]], Origin.of(spec, draws)))
+        finding = Text(
+            f"The slope of {column} differs from one {name} to another with a standard deviation "
+            f"of {sd}{scale}."
+        )
+        section.findings.append(finding)
+        section.add(finding)
+        with section.or_why_not(f"The slopes of {column}"):
+            own = Estimates(some_of(found, place * n_levels + np.arange(n_levels)))
+            caption = f"The slope of {column} in each {name}{scale}, with its {INTERVAL}."
+            caption += (
+                " Any predictor that it interacts with is at zero, or at its reference." * has_pairs
+            )
+            section.add(Picture.of(own.plot(prob=PROB, hline=0), caption))

@@ -1,0 +1,137 @@
+"""The model in words and maths, its parameters, and its Stan program."""
+
+import re
+
+import numpy as np
+
+from ..base_fit import BaseFit
+from ..fit.display import statistics_as_text
+from ..fit.quantities import columns_named
+from ..plots.parameters import plot_densities
+from ..result import Fit
+from ..spec.checks import concerns
+from ..spec.describe import centred_defaults, describe, heading, outcome_name, prior_text
+from ..spec.specification import Specification
+from .blocks import Code, Equations, Note, Picture, Section, Table, joined
+from .wording import INTERVAL, PROB, signed, span
+
+_MOST_PARAMETERS, _MOST_DENSITIES = 100, 12
+_LONGEST_EQUATION = 1_500  # characters
+
+
+def model_section(fit: BaseFit) -> Section:
+    section = Section("model", "The model")
+    if not isinstance(fit, Fit):
+        section.say("This is a hand-written Stan program, so its model is its code, at the end.")
+        return section
+    spec = fit._spec
+    section.cautions += [Note(text, "About the data.") for text in concerns(spec)]
+    section.add(Equations(_equations(spec)))
+    section.say(
+        "Read ~ as “is drawn from”. Each b is a coefficient, which the data are used to estimate.",
+        "Each u is one group's departure from the rest." * bool(spec.groupings),
+        event_text(spec),
+    )
+    moved, names = centred_defaults(spec), list(spec.priors)[:_MOST_PARAMETERS]
+    rows = [
+        [
+            name,
+            prior_text(spec.priors[name], name in spec.defaulted),
+            "default, centred"
+            if name in moved
+            else "default"
+            if name in spec.defaulted
+            else "given",
+        ]
+        for name in names
+    ]
+    caption = joined(
+        "The priors: what was taken as plausible before the data were used.",
+        "Defaults are wide, and take their scale from the data." * bool(spec.defaulted),
+        "A centred one is on the parameter as it would be with the predictors centred."
+        * bool(moved),
+        _omission(len(spec.priors)),
+    )
+    section.add(Table(caption, ["parameter", "prior", "source"], rows, n_labels=3))
+    return section
+
+
+def event_text(spec: Specification) -> str:
+    if spec.options.trials:
+        return f"The modelled event is what {spec.outcome} counts, out of {spec.options.trials}."
+    return f"The modelled event is {outcome_name(spec)}." * (spec.family.support == "binary")
+
+
+def _equations(spec: Specification) -> list[str]:
+    """Those of `print(model)`, a line each, for the browser to wrap."""
+    text = describe(spec).removeprefix(heading(spec)).partition("\n\nPriors\n")[0]
+    lines = re.sub(r"\n +\+ ", " + ", text).replace("] * ", "] \N{MIDDLE DOT} ").strip().split("\n")
+    return [_shortened(line.strip()) for line in lines]
+
+
+def _shortened(equation: str) -> str:
+    if len(equation) <= _LONGEST_EQUATION or (end := equation.find(" + b[", _LONGEST_EQUATION)) < 0:
+        return equation
+    return f"{equation[:end]} + \N{HORIZONTAL ELLIPSIS} (more terms, as in the formula)"
+
+
+def _omission(count: int) -> str:
+    text = f"Only the first {_MOST_PARAMETERS} of {count:,} parameters are shown."
+    return text * (count > _MOST_PARAMETERS)
+
+
+def parameters_section(fit: BaseFit, prior: BaseFit | None) -> Section:
+    section, summary = Section("parameters", "Parameters"), fit.summary(PROB)
+    texts = statistics_as_text(summary.head(_MOST_PARAMETERS))
+    mixing = {} if fit.run.path == "quap" else {"ess_bulk": "ESS", "r_hat": "R-hat"}
+    rows = [
+        [
+            str(name),
+            signed(row["mean"]),
+            *(
+                ["fixed", ""]
+                if name in fit._draws.constants
+                else [span(row["lower"], row["upper"]), signed(row["sd"])]
+            ),
+            *(row[column] for column in mixing),
+        ]
+        for name, row in texts.iterrows()
+    ]
+    if isinstance(fit, Fit):
+        link = "log" if fit._spec.family.is_logged else fit.model.link
+        section.say(
+            f"Coefficients are on the {link} scale." * (link != "identity"),
+            "A coefficient is not always a predictor's effect: in an interaction it holds only "
+            "where the other predictor is zero, or at its reference level. The next two sections "
+            "give the effects themselves.",
+        )
+    caption = joined(f"Each parameter under the {fit._origin.source}.", _omission(len(summary)))
+    section.add(Table(caption, ["parameter", "estimate", INTERVAL, "sd", *mixing.values()], rows))
+
+    with section.or_why_not("The densities"):
+        every = fit._parameters(None).labels["parameter"].tolist()
+        fits = [fit] if prior is None or prior is fit else [prior, fit]
+        sets = [columns_named(f._draws, every[:_MOST_DENSITIES], f._origin) for f in fits]
+        caption = joined(
+            "Which values of each parameter are plausible.",
+            "Where the solid posterior is much narrower than the dashed prior, the data have "
+            "decided it." * (len(fits) > 1),
+            f"These are the first {_MOST_DENSITIES}." * (len(every) > _MOST_DENSITIES),
+        )
+        with np.errstate(all="ignore"):  # a vague prior spans more than a float does
+            section.add(Picture.of(plot_densities(sets, None), caption))
+    return section
+
+
+def code_section(fit: BaseFit) -> Section:
+    section, code = Section("code", "Stan code"), fit.run.stan_code
+    if isinstance(fit, Fit):
+        section.say(
+            "Stan was not run for this fit. This is the program that sampling would use."
+            if code is None
+            else "This is the program that was run.",
+            "The columns and priors reach it as data, so their names are not in it.",
+        )
+        code = code or fit.model.stan_code
+    section.add(Code(code or "", f"The program, in {len((code or '').splitlines()):,} lines"))
+    return section
