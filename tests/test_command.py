@@ -235,6 +235,15 @@ def test_compare_and_crosscheck(call, fit, tmp_path):
     assert (status, err[:19], len(json.loads(out))) == (4, "Cross-check failed.", 3)
 
 
+def test_compare_refits_doubtful_rows(call, d):
+    rows = d.head(12).assign(z=[40, *d.z[1:12]])
+    fit = psm.Model("z ~ x", rows).sample(seed=1)
+    fit.save("fit.nc")
+    assert table_of(call("compare fit.nc --format csv")[1]).warning.item()
+    refitted = table_of(call("compare fit.nc --format csv --refit")[1])
+    assert refitted.score.item() == pytest.approx(fit.loo(refit=True).elpd, rel=1e-12)
+
+
 def test_a_bad_fit_is_still_saved_and_reported(call, fit, tmp_path):
     status, out, err = call("fit d.csv 'y ~ x' --draws 20 --seed 1 --out bad.nc --report bad.html")
     assert status == 3
@@ -255,6 +264,9 @@ def test_standard_input_and_the_options_for_reading(d):
     ("line", "status", "message"),
     [
         ("", 2, "required: COMMAND"),
+        ("fit d.csv y /home/me x", 2, "formula in quotes"),
+        ("slopes fit.nc x --wrong", 2, "`pystan-models slopes --help`"),
+        ("compare fit.nc --refit --ic waic", 1, "must be 'loo'"),
         ("fit d.csv", 2, "required: FORMULA"),
         ("fit d.csv y~x --out d.csv", 1, "would overwrite d.csv"),
         ("fit d.csv y~x --out a --report ./a", 1, "would overwrite"),

@@ -1,5 +1,7 @@
 """A date is time, in days. Each result is held against the same model of a column of numbers."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -67,6 +69,12 @@ def test_every_form_of_a_date_is_the_same_time(dated, tmp_path):
 def test_a_condition_takes_a_date(dated):
     matrix = psm.Model("y ~ I(day >= '2024-06-01')", dated).design_matrix()
     assert matrix.iloc[:, 1].tolist() == (dated.day >= "2024-06-01").tolist()
+    fit = psm.Model("y ~ day * I(day >= '2024-06-01')", dated).quap(seed=1, draws=100)
+    late = dated[dated.day > "2024-07-01"]
+    b = fit.draws()
+    for effect in (fit.comparisons, fit.slopes, partial(fit.slopes, eps=1)):
+        found = effect("day", newdata=late, average_by=True).draws().iloc[:, 0]
+        np.testing.assert_allclose(found, b["day"] + b.iloc[:, 3], rtol=1e-6)
 
 
 def test_dates_as_levels_and_groups(d):
@@ -97,3 +105,9 @@ def test_what_a_date_cannot_be(dated, ask, message):
     fit = psm.Model("y ~ day + z", dated).quap(seed=1, draws=100)
     with pytest.raises(psm.Error, match=message):
         ask(fit, dated)
+
+
+def test_simpsons_over_time(dated):
+    figure = psm.simpsons(dated, x="day", y="z", group="g", seed=1).plot()
+    days = figure.axes[0].lines[0].get_xdata() - START_IN_DAYS
+    assert (days[0], days[-1]) == tuple((dated.day.agg(["min", "max"]) - START).dt.days)

@@ -107,7 +107,7 @@ def test_case_3_one_mask_serves_the_groups_too(d):
 
 def test_lookalike_groups_are_refused_unless_asked_for(d):
     d.loc[0, "g"] = "A"
-    with pytest.raises(psm.DataError, match=r"C\(g\)"):
+    with pytest.raises(psm.DataError, match=r"C\(g, exact=True\)"):
         psm.Model("y ~ (1 | g)", d)
     assert "4 levels of g" in str(psm.Model("y ~ (1 | C(g, exact=True))", d))
 

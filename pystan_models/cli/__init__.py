@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ..errors import Error
-from .parser import build_parser
+from .parser import parse
 from .status import CLOSED_PIPE, FAILED, INTERRUPTED
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = vars(build_parser().parse_args(argv))
+    options = parse(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be beyond the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():

@@ -11,7 +11,7 @@ _FORMULA = "such as 'y ~ x * z + (1 | group)', and perhaps 'sigma ~ z'"
 
 def fit(command: ArgumentParser) -> None:
     command.add_argument("file", metavar="FILE", help=_TABLE)
-    command.add_argument("formula", metavar="FORMULA", nargs="+", help=_FORMULA)
+    command.add_argument("formula", metavar="FORMULA", nargs="+", type=_formula, help=_FORMULA)
     _model(command)
     _sampling(command)("--quap", action="store_true", help="the quadratic approximation instead")
     _of_a_new_fit(command)
@@ -36,7 +36,7 @@ def run(command: ArgumentParser) -> None:
 def code(command: ArgumentParser) -> None:
     add = command.add_argument
     add("file", metavar="FILE", help="a table, or without a formula, a saved fit")
-    add("formula", metavar="FORMULA", nargs="*", help=_FORMULA)
+    add("formula", metavar="FORMULA", nargs="*", type=_formula, help=_FORMULA)
     about = "the program (the default), its data as JSON, or the model in maths with every prior"
     add("--show", choices=["stan", "data", "model"], help=about)
     add("--plain", dest="fast", action="store_false", help="the per-row program, with no fast path")
@@ -82,6 +82,7 @@ def compare(command: ArgumentParser) -> None:
     add = command.add_argument
     add("fits", metavar="FIT", nargs="+", help="saved fits of the same rows")
     add("--ic", choices=["loo", "waic", "kfold"], help="default loo; kfold refits")
+    add("--refit", action="store_true", help="for loo, really leave out each doubtful row")
     add("--scale", choices=["log", "deviance"], help="default log, on which higher is better")
     add("--method", choices=["stacking", "akaike"], help="of the weights; default stacking")
     _output(command, plot=True, intervals=False)
@@ -164,10 +165,10 @@ def _effects(command: ArgumentParser) -> None:
     add = command.add_argument_group("where; by default, at each observed row").add_argument
     about = "a grid. VALUES is a list, 1,2,5, or for numbers and dates FROM..TO..COUNT. A bare "
     about += "name gets its levels, or its range if it comes first, or else three values"
-    add("--conditional", metavar="NAME[=VALUES]", nargs="+", action="extend", help=about)
+    add("--conditional", "--at", metavar="NAME[=VALUES]", nargs="+", action="extend", help=about)
     add("--newdata", metavar="FILE", help="rows in place of the observed ones")
     about = "average within these columns, or with none, over everything"
-    add("--average-by", metavar="NAME", nargs="*", action="extend", help=about)
+    add("--average-by", "--by", metavar="NAME", nargs="*", action="extend", help=about)
     add("--average-weights", metavar="COLUMN", help="in place of the model's weights")
     about = "hold the predictors outside the grid at their mean or mode (the default), or average"
     add("--others", choices=["typical", "observed"], help=about)
@@ -207,6 +208,12 @@ def _output(
 
 def _repeated(add: Callable[..., Any], flag: str, metavar: str, about: str, **more: Any) -> None:
     add(flag, metavar=metavar, action="append", help=f"{about}; may be repeated", **more)
+
+
+def _formula(text: str) -> str:
+    if "~" not in text:  # the shell has split it, and taken ~ for the home folder
+        raise ArgumentTypeError(f"{text!r} has no ~. Put the whole formula in quotes: 'y ~ x'")
+    return text
 
 
 def _prior(text: str) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """The commands and their examples. No numerical library is imported, so that help is quick."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import pystan_models as psm
@@ -128,7 +128,15 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def build_parser() -> argparse.ArgumentParser:
+def parse(argv: Sequence[str] | None) -> dict[str, Any]:
+    options, unknown = _parser().parse_known_args(argv)
+    if unknown:  # said by the command's own parser, whose help has its options
+        options.parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    del options.parser
+    return vars(options)
+
+
+def _parser() -> argparse.ArgumentParser:
     style: dict[str, Any] = {
         "formatter_class": argparse.RawDescriptionHelpFormatter,
         "argument_default": argparse.SUPPRESS,  # the library's defaults apply
@@ -147,6 +155,6 @@ def build_parser() -> argparse.ArgumentParser:
             epilog="\n".join(["example:", *lines]),
             **style,
         )
-        own.set_defaults(command=handler)
+        own.set_defaults(command=handler, parser=own)
         add_options(own)
     return parser

@@ -3,11 +3,13 @@
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 import pystan_models as psm
 
+from ..arguments import one_of
 from ..base_fit import BaseFit
 from ..criteria.scores import NAMES
 from ..fit.display import Page
@@ -47,7 +49,11 @@ def compare(options: Options) -> int:
     files = list(dict.fromkeys(options.pop("fits")))
     output, stems = Output(options, files), [Path(file).stem for file in files]
     names = stems if len(set(stems)) == len(files) else files
-    table = psm.compare(dict(zip(names, map(psm.load, files), strict=True)), **options)
+    fits: dict[str, Any] = dict(zip(names, map(psm.load, files), strict=True))
+    if options.pop("refit", False):
+        one_of("With --refit, --ic", options.get("ic", "loo"), ["loo"])
+        fits = {name: fit.loo(refit=True) for name, fit in fits.items()}
+    table = psm.compare(fits, **options)
     output.plot(partial(psm.plot_compare, table))
     output.show(partial(_ranking, table), lambda: table)
     return DONE

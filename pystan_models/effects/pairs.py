@@ -27,7 +27,7 @@ class Setting:
     def __call__(self, rows: pd.DataFrame) -> pd.DataFrame:
         predictor = self.predictor
         if self.is_shift:
-            return with_column(rows, predictor.name, predictor.numbers_in(rows) + self.value)
+            return predictor.set_in(rows, predictor.numbers_in(rows) + self.value)
         column = predictor.as_column([self.value]).repeat(len(rows))
         return with_column(rows, predictor.name, column)
 

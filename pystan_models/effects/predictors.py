@@ -139,6 +139,9 @@ class Predictor:
         unit = "s" if (self.numbers % 1).any() else "D"
         return pd.DatetimeIndex(dates.from_days(numbers)).round(unit).tolist()
 
+    def set_in(self, rows: pd.DataFrame, numbers: Floats) -> pd.DataFrame:
+        return with_column(rows, self.name, dates.from_days(numbers) if self.is_date else numbers)
+
     def typical(self, rows: pd.DataFrame, weights: Floats) -> Any:
         """The mean of some rows, or their commonest level."""
         if self.name == self.spec.options.trials:  # whole, and not weighted by itself

@@ -20,7 +20,7 @@ from ..spec.links import LINKS
 from ..spec.specification import Specification
 from .averaging import Reading
 from .groups import Groups
-from .predictors import Predictor, with_column
+from .predictors import Predictor
 from .responses import Block, Response, Values
 
 type Change = Callable[[pd.DataFrame], pd.DataFrame]
@@ -133,9 +133,7 @@ class Target:
 
         def across(block: Block, x: Floats, width: float) -> Values:
             ends, here = around(x, width / 2), block.values()
-            below, above = (
-                Block(response, with_column(block.frame, wrt.name, end)).values() for end in ends
-            )
+            below, above = (Block(response, wrt.set_in(block.frame, end)).values() for end in ends)
             factor = ((x if is_x_relative else 1) / (ends[1] - ends[0]))[:, None]
             return lambda p: factor[p] * (above(p) - below(p)) / (here(p) if is_y_relative else 1)
 

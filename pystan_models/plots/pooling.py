@@ -19,7 +19,8 @@ from ..posterior.draws import Draws
 from ..spec.codings import level_codes
 from ..spec.describe import mean_name
 from ..spec.specification import Specification
-from .canvas import GREY, PALETTE, canvas, colors, plain
+from ..table.dates import as_numbers
+from .canvas import GREY, PALETTE, canvas, colors, date_ticks, plain
 from .marks import Pen, Shown, key, style_of
 
 _TITLES = {"pooled": "pooled", "unpooled": "unpooled", "partial": "partially pooled"}
@@ -41,21 +42,25 @@ def plot_pooling(
         _draw_data(panel, spec, at, member, palette, as_means=levels is not None)
         for number in [-1] if kind == "pooled" else range(len(groups)):
             own = at if number < 0 else at[member == number]
-            line = (
-                np.unique(own) if levels else np.linspace(own.min(), own.max(), _POINTS_IN_A_LINE)
+            line = np.unique(
+                own if levels else np.linspace(own.min(), own.max(), _POINTS_IN_A_LINE)
             )
-            grid = {x: [levels[int(code)] for code in line] if levels else np.unique(line)}
+            if predictor.is_date:
+                line = np.unique(as_numbers(pd.Index(predictor.at(line))))
+            grid = {x: [levels[int(code)] for code in line] if levels else predictor.at(line)}
             where = Where(grid if number < 0 else grid | {group: groups[number]})
             shown = Shown.of(verbs.predictions(Target(*fit, "mean", None, None), where), style)
             if number >= 0 and len(groups) > len(PALETTE):  # so many bands would hide each other
                 shown = Shown(shown.mean, shown.bands[:, :0], shown.draws)
             pen = Pen(panel, "black" if number < 0 else palette[number], 0, False)
-            handle = pen.curve(np.unique(line), shown)
+            handle = pen.curve(line, shown)
             if number >= 0 and len(groups) <= len(PALETTE):
                 legend[f"{group} = {groups[number]}"] = handle
         if levels:
             panel.set_xticks([0, 1], list(map(plain, levels)))
             panel.set_xlim(-0.3, 1.3)
+        if predictor.is_date:
+            date_ticks(panel)
         surface.label(place, x=x, y=mean_name(spec), title=_TITLES[kind])
     entries = [(handle, text) for text, handle in legend.items()]
     return surface.finish(

@@ -54,16 +54,18 @@ def _add_pairs(
     is_judged = is_trusted(fit) and not fit.run.prior_only
 
     suffix = "" if subject.target == "mean" else f", in the formula for {subject.target}"
+    if suffix:
+        section.add(Heading(f"Interactions that affect {subject.target}"))
     section.say(
-        f"An interaction{suffix}{',' * bool(suffix)} can be read from either side, so both are "
-        "shown. Each sets the two predictors to the same values in every row.",
+        "An interaction can be read from either side, so both are shown. Each sets the predictors "
+        "in question to the same values in every row.",
         tables.scope,
         scale_text(subject),
         tables.groups_text,
     )
     section.say(
-        "A number is tabled at about its 10th, 50th and 90th percentiles. A combination that few "
-        "rows have rests on the form of the model more than on the data.",
+        "Tables show a numeric predictor at a low, a middle and a high value. A combination that "
+        "few rows have rests on the form of the model more than on the data.",
         shortcuts_text(tables, figures),
     )
     if subject.link != "identity":
@@ -76,7 +78,7 @@ def _add_pairs(
         section.add(Heading(f"{x.name} and {z.name}{suffix}"))
         sets = ({one.name for one in triple} for triple in triples)
         thirds = [n for own in sets if {x.name, z.name} < own for n in own - {x.name, z.name}]
-        caveat = f"This is averaged over {in_words(thirds)}, with which it may vary." * bool(thirds)
+        caveat = f"This averages over {in_words(thirds)}, with which it may vary." * bool(thirds)
         section.say(caveat)
         for focal, moderator in ((x, z), (z, x)):
             with section.or_why_not(f"The effect of {focal.name} across {moderator.name}"):

@@ -58,8 +58,8 @@ def loo_section(fit: BaseFit) -> Section:
             text = f"Every Pareto k that was computed is at most {scores.good_k:.2g}."
             section.add(Note(text, "No row has too much influence for LOO.", "good"))
         caption = (
-            "A point for each row. The higher it is, the more the fit leans on that row. To the "
-            "right of the dashed line, its score is unreliable."
+            "A point for each row. The higher it is, the more the fit leans on that row. Pareto k "
+            "is how hard the row is to leave out: past the dashed line, its score is unreliable."
         )
         figure = Criterion(_each_once(scores)).plot("p")
         section.add(Beside([Picture.of(figure, caption), _influential(scores)]))

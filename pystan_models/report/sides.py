@@ -132,7 +132,7 @@ class Side:
         if not self.is_judged:
             return text
         here, there = (min(doubt(one.number, count) for one in some) for some in (own, linked))
-        if here < _PROBABLE and there >= _POSSIBLE:
+        if here < _POSSIBLE <= there:
             return f"{text} So the {link} link alone may account for the difference."
         if there < _PROBABLE and here >= _POSSIBLE:
             return f"{text} On that scale the data do point to an interaction."
