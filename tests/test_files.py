@@ -116,6 +116,11 @@ VARIANTS = {
     "gzip": lambda f: gzip.compress(text_of(f).encode()),
     "Parquet": lambda f: f.to_parquet(),
     "Excel": lambda f: workbook(data=rows_of(f)),
+    "Excel with text for numbers": lambda f: workbook(
+        data=rows_of(
+            f.assign(**{n: f[n].astype(str).str.replace(".", ",") for n in ("income", "y")})
+        )
+    ),
     "Excel with a title and notes": lambda f: workbook(
         notes=[["Read me"], ["Ask the clinic"]],
         data=[["Visits"], [], *([None, *row] for row in rows_of(f))],
@@ -176,6 +181,7 @@ def test_small_tables(text, expected):
         (b"g,y,x\na,1,2\nb,2,5\na,4,1\nb,3,3\nTotal,,9\n", "marked 'Total'"),
         (b"g,y,x\na,1,2\nb,2,5\na,4,1\nb,3,3\nSumme,10,11\n", "holds the sums"),
         (b"y,x\nkg,cm\n1,2\n3,4\n", "because of 'kg' in row 0"),
+        (workbook(a=[["y", "x"], ["2,5", 1.125], ["1,5", 2.375]]), r"'1\.125'.*decimal"),
         (b"y;x\n1;1.250\n2;980\n", r"'1\.250'.*decimal"),
         (b'y,x\n1,"1,250"\n2,980\n', "'1,250'.*decimal"),
         (b'y,x\n0.5,"1,2"\n2,"2,3"\n', "'1,2'.*decimal"),
@@ -265,6 +271,11 @@ def test_one_stray_word_never_makes_a_factor(d, stray, column, formula):
     with pytest.raises(psm.DataError, match="looks like numbers") as refusal:
         psm.Model(formula.format(column), table)
     assert f"{stray!r} in row 7" in str(refusal.value)
+
+
+def test_a_stray_word_is_named_even_in_a_row_that_is_left_out():
+    with pytest.raises(psm.DataError, match="because of 'cm' in row 0"):
+        psm.Model("y ~ x", read("y,x\n,cm\n1,2\n3,4\n2,2\n"), dropna=True)
 
 
 @pytest.mark.parametrize("pattern", ["${:,.2f}", "{:.1f}%", "({:.2f})", "{:.2f} kg", "{:.4f}kg"])

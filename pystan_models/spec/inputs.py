@@ -80,10 +80,10 @@ def take_data(options: Options, data: Any) -> UsedData:
     elif nearest(absent, set(known) - set(names), cutoff=0.75):
         raise table.no_such_column(absent, known)
 
-    frame = table.select(source, list(dict.fromkeys(names)), formula.factor_columns)
-    complete = table.complete_rows(frame, dropna=options.dropna)
-    frame = table.plain_copy(frame if complete.all() else frame[complete])
-    _refuse_misread_labels(options, frame)
+    chosen = table.select(source, list(dict.fromkeys(names)), formula.factor_columns)
+    complete = table.complete_rows(chosen, dropna=options.dropna)
+    frame = table.plain_copy(chosen if complete.all() else chosen[complete])
+    _refuse_misread_labels(options, frame, chosen)
     if options.trials and absent is None:
         refuse_excess_successes(formula.outcome, frame, options.trials)
     counts = options.counts_in(frame) > 0
@@ -100,7 +100,8 @@ def take_data(options: Options, data: Any) -> UsedData:
     )
 
 
-def _refuse_misread_labels(options: Options, frame: pd.DataFrame) -> None:
+def _refuse_misread_labels(options: Options, frame: pd.DataFrame, whole: pd.DataFrame) -> None:
+    """`whole` has the incomplete rows too, where the word that made a column text may be."""
     formula = options.formula
     # A binary outcome's own labels are matched by their meaning, in any letter case.
     is_event = options.family.support == "binary" and not formula.compared_columns.intersection(
@@ -114,6 +115,7 @@ def _refuse_misread_labels(options: Options, frame: pd.DataFrame) -> None:
         if column.dtype != "category" or (is_outcome and is_event):
             continue
         if name not in formula.factor_columns and name not in formula.compared_columns:
-            refuse_values_as_text(name, column, is_predictor=is_predictor)
+            own = column if len(whole) == len(frame) else table.present_labels(whole[name])
+            refuse_values_as_text(name, own, is_predictor=is_predictor)
         if name not in formula.exact_columns:
             refuse_lookalikes(name, column)

@@ -29,7 +29,7 @@ def interpret(grid: Grid, markers: set[str] | None, decimal: str | None) -> pd.D
     convention = _Convention(
         grid,
         decimal,
-        {grid.decimal} if grid.decimal else evident - {""},
+        evident - {""},
         {word for column in columns if column.readings for word in column.among(PERHAPS_LABELS)},
         keeps_labels=markers is not None and (not markers or "" in markers),
     )
@@ -125,9 +125,11 @@ class _Convention:
         return self._labels(column, words.dropna())
 
     def _mark(self, column: _Column) -> str | None:
-        return self.decimal or mark_for(
-            column.values, column.readings, self.evident_marks, self.grid.separator
-        )
+        if self.decimal:
+            return self.decimal
+        mark = mark_for(column.values, column.readings, self.evident_marks, self.grid.separator)
+        # Commas in a sheet's text say nothing of its true numbers, such as 1.125.
+        return None if self.grid.is_sheet and mark == "," and "." in column.readings else mark
 
     def _labels(self, column: _Column, others: pd.Series) -> tuple[Any, Doubt | None]:
         verdicts = {

@@ -137,6 +137,10 @@ def complete_rows(
     return complete
 
 
+def present_labels(column: pd.Series) -> pd.Series:
+    return column[~_is_missing(column)].astype("category")
+
+
 def _is_missing(column: pd.Series) -> Flags:
     if pd.api.types.is_float_dtype(column.dtype):  # Arrow tells NaN from null; we do not
         return np.isnan(column.to_numpy(dtype=float, na_value=np.nan))

@@ -19,7 +19,7 @@ _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 class Grid:
     names: list[str]
     columns: list[pa.ChunkedArray]
-    decimal: str | None = None  # the mark, where the format fixes it
+    is_sheet: bool = False
     separator: str = ","
     text: str = ""  # the file itself, which shows what was quoted
 

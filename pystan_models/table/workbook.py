@@ -16,7 +16,7 @@ def read_sheet(contents: bytes, sheet: str | None, decimal: str) -> Grid:
     rows = [list(map(text, row)) for row in _cells(contents, sheet)]
     place = find_header(rows)
     header, body = rows[place], rows[place + 1 :]
-    return Grid(header, columns_of(body, len(header)), decimal=decimal)
+    return Grid(header, columns_of(body, len(header)), is_sheet=True)
 
 
 def _cells(contents: bytes, sheet: str | None) -> list[list[Any]]:
