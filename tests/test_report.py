@@ -238,6 +238,12 @@ def test_three_way_terms_and_a_second_formula(d):
     assert_shows(tables[14][1:], fit.summary().loc[["sigma~x:h[T.v]"]])
 
 
+def test_a_three_way_interaction_in_a_last_level_is_found(d):
+    d["y"] = d.o + d.x * (d.g == "c") * (d.h == "v")
+    brief = Page(quap("y ~ x * g * h", d)).text["brief"]
+    assert "The interaction of x and g clearly depends on h." in brief and "where g = c, l" in brief
+
+
 def test_dates(d):
     d["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta((30 * d.x).round(), "D")
     page = Page(quap("y ~ day * g", d))
@@ -278,14 +284,28 @@ def test_priors_alone(d, has_outcome):
     assert REFUSED not in page.all and "settle" not in page.all
 
 
+@pytest.mark.parametrize(
+    ("family", "second"),
+    [("negative_binomial", "shape"), ("gamma", "shape"), ("gaussian", "sigma")],
+)
+def test_priors_so_vague_that_outcomes_overflow(d, family, second):
+    priors = {"*": "normal(0, 1000)", f"{second}~*": "normal(0, 1000)"}
+    page = Page(
+        quap(["y ~ x", f"{second} ~ x"], with_outcome(d, family), family=family, priors=priors)
+    )
+    assert REFUSED not in page.all and not re.search(r"\b(nan|inf)\b", page.text["priors"])
+    assert "disagree" not in page.all
+
+
 def test_samples_of_many_rows_are_owned_up_to_and_close(monkeypatch):
     data = psm.datasets.load("wells").assign(w=lambda d: 1 + 4 * (d.arsenic > 2))
     fit = quap("switch ~ dist100 + arsenic", data, 1200, family="bernoulli", weights="w")
     monkeypatch.setattr(effects, "FOR_TABLES", 1)
+    monkeypatch.setattr(loo, "_ROUGH_VALUES", 1)
     for name, value in {"MOST_ROWS": 1000, "_SUSPECTS": 100, "_SAMPLED": 500}.items():
         monkeypatch.setattr(loo, name, value)
     page = Page(fit)
-    assert "a sample of 500 of the 3,020 rows and 1,000 of the 1,200 draws" in page.text["effects"]
+    assert "a sample of 250 of the 3,020 rows and 1,000 of the 1,200 draws" in page.text["effects"]
     whole = fit.slopes(["dist100", "arsenic"], average_by=True).summary()
     found = [float(row[1]) for row in page.tables["effects"][0]]
     assert (abs(found - whole["estimate"]) < 0.15 * whole["sd"]).all()

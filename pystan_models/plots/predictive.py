@@ -28,6 +28,7 @@ from .on_axes import collection, dataset
 
 MOST_OUTCOMES = 10_000  # past this, a sample of the rows draws the same picture
 CURVES = 50
+HUGE = 1e100
 _FEW_PREDICTIONS = 12
 _MOST_BINS = 40
 _LOG_AXIS_RATIO = 100
@@ -123,10 +124,12 @@ def _rows_and_draws(
 def plot_replicated(shown: Replicated, prob: float, ax: Any) -> Figure:
     name, event, chance, replicates, observed, predicted, support, origin = shown
     prob, surface = arguments.probability("prob", prob), canvas(ax, 1)
+    # A vague prior gives outcomes that overflow, and NaN where such a one meets a zero.
+    replicates = np.nan_to_num(replicates.astype(float), nan=HUGE).clip(-HUGE, HUGE)
     if support not in DISCRETE:
         tail = _TAIL
         if support == "positive" and _spans_magnitudes(replicates):
-            name, replicates = f"log10({name})", np.log10(replicates.clip(1e-300, 1e300))
+            name, replicates = f"log10({name})", np.log10(replicates.clip(min=1 / HUGE))
             observed, tail = None if observed is None else np.log10(observed), 5 * _TAIL
         legend = _densities(surface, replicates, observed, origin, tail)
         surface.label(0, x=name, y="density")
@@ -209,7 +212,7 @@ def _frequencies(
     n_bins = int((high - low) // width) + 1 + bool(max(replicates.max(), seen.max()) > high)
 
     def shares(values: Floats) -> Floats:
-        bins = ((values.clip(max=1e300) - low) // width).clip(0, n_bins - 1).astype(int)
+        bins = ((values - low) // width).clip(0, n_bins - 1).astype(int)
         return np.bincount(bins, minlength=n_bins) / len(values)
 
     ax, x = surface.axes[0], low + width * np.arange(n_bins) + (width - 1) / 2

@@ -22,8 +22,8 @@ from .wording import in_words
 # Work is counted in predictions, of one row in one draw. These do not depend on the clock, so
 # that a fit gives the same page everywhere.
 FOR_TABLES, FOR_FIGURES = 1_200_000_000, 400_000_000
-_TO_CODE_A_ROW, _TO_CODE_A_COLUMN = 60, 6
-_FEWEST_DRAWS, _FEWEST_ROWS = 1_000, 500
+_TO_CODE_A_ROW, _TO_CODE_A_COLUMN, _COLUMNS_PER_PREDICTION = 60, 6, 30
+_FEWEST_DRAWS, _FEWEST_ROWS = 1_000, 250
 
 
 class Effect(NamedTuple):
@@ -44,7 +44,8 @@ class Averages:
         spec, n_draws = subject.spec, len(draws.flat)
         allowed = budget // max(n_settings, 1)
         coding = _TO_CODE_A_ROW + _TO_CODE_A_COLUMN * len(spec.locations)
-        per_draw = (subject.link != "identity") * (1 + len(spec.groupings))
+        per_draw = 1 + len(spec.groupings) + len(spec.locations) // _COLUMNS_PER_PREDICTION
+        per_draw *= subject.link != "identity"  # or else rows are averaged before the draws enter
         if per_draw and len(spec.rows) * (coding + per_draw * n_draws) > allowed:
             draws = thinned(draws, _FEWEST_DRAWS)
         size = max(allowed // (coding + per_draw * len(draws.flat)), _FEWEST_ROWS)

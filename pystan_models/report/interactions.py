@@ -3,21 +3,24 @@
 import numpy as np
 
 from ..effects import levels
-from ..effects.contrasts import contrast
 from ..estimates import Estimates
-from ..fit.labels import value_texts
 from ..fit.quantities import MOST_HELD, Origin, columns_named
 from ..result import Fit
 from ..spec.groupings import Grouping
 from .averages import FOR_FIGURES, FOR_TABLES, Averages, shortcuts_text, some_of, thinned
-from .blocks import Heading, Note, Picture, Section, Table, Text, joined
+from .blocks import Heading, Note, Picture, Section, Text, joined
 from .diagnostics import is_trusted
 from .effects import scale_text, settings_of
-from .sides import MOST_LEVELS, Side, difference_text, verdict
+from .sides import MOST_LEVELS, Side
+from .triples import three_way
 from .variables import Subject, Variable, subjects
-from .wording import HEADINGS, INTERVAL, PROB, in_words, numbers
+from .wording import INTERVAL, PROB, in_words, numbers
 
 TITLE = "Interactions"
+NONE = (
+    "No two predictors share a term, so this model does not ask whether the effect of one depends "
+    "on another. To ask that of x and z, write x * z in the formula."
+)
 _MOST_PAIRS, _MOST_TRIPLES, _MOST_FORESTS = 10, 4, 3
 _MOST_PAIRS_TOLD_TWICE = 3  # at the top of the page
 _FEWEST_DRAWS = 200
@@ -32,10 +35,7 @@ def interactions_section(fit: Fit) -> Section:
         if grouping.columns != ["Intercept"]:
             _add_slopes(section, grouping, fit)
     if not section.blocks:
-        section.say(
-            "No two predictors share a term, so this model does not ask whether the effect of one "
-            "depends on another. To ask that of x and z, write x * z in the formula."
-        )
+        section.say(NONE)
     return section
 
 
@@ -90,56 +90,14 @@ def _add_pairs(
         names = in_words([one.name for one in triple])
         section.add(Heading(names + suffix))
         with section.or_why_not(f"The interaction of {names}"):
-            _add_triple(section, triple, tables, figures, is_judged=is_judged)
+            finding, blocks = three_way(triple, tables, figures, is_judged=is_judged)
+            section.add(*blocks)
+            section.findings.append(finding)
     for kind, every, most in (("pairs", pairs, _MOST_PAIRS), ("triples", triples, _MOST_TRIPLES)):
         if left := [":".join(one.name for one in some) for some in every[most:]]:
             text = f"Only {most} of {len(every):,} {kind} are shown. Left out: {in_words(left)}."
             section.add(Note(text))
             section.findings.append(Text(text))
-
-
-def _add_triple(
-    section: Section,
-    triple: tuple[Variable, ...],
-    tables: Averages,
-    figures: Averages,
-    *,
-    is_judged: bool,
-) -> None:
-    """How the interaction of the first two varies with the third."""
-    x, z, w = triple
-    # Two values each of x and z make their interaction one number.
-    of_z, of_w = z.few(2), w.few(MOST_LEVELS)
-    grid = {z.name: [of_z[0], of_z[-1]], w.name: of_w}
-    found, changes = tables.effect(x, grid, 2)
-    two_way = contrast(some_of(found, np.arange(len(found.labels) // len(changes))), z.name)
-    three_way = numbers(contrast(two_way, w.name))[: len(of_w) - 1]  # against the first
-    (low, high), (first, *others) = value_texts(grid[z.name]), value_texts(of_w)
-    tests = list(zip(others, three_way, strict=True))[-1 if w.shape == "straight" else 0 :]
-    at, chosen = max(tests, key=lambda test: test[1].clarity)
-
-    what = (
-        f"the effect on {tables.title} of {changes[0]}, where {z.name} = {high} less where "
-        f"{z.name} = {low}"
-    )
-    name = f"Its change from {w.name} = {first} to {at}"
-    subject = f"interaction of {x.name} and {z.name}"
-    finding = Text(
-        joined(f"Measure it as {what}.", difference_text(name, chosen, len(tests))),
-        verdict(subject, w.name, chosen, len(tests)) * is_judged or f"The {subject}.",
-    )
-    rows = [[t, *n.cells] for t, n in zip([first, *others], numbers(two_way), strict=True)]
-    rows += [[f"{text} against {first}", *number.cells] for text, number in tests]
-    curves = figures.effect(x, {z.name: z.along(MOST_LEVELS), w.name: of_w}, MOST_LEVELS)
-    section.findings.append(finding)
-    section.add(
-        finding,
-        Picture.of(
-            Estimates(curves.quantities).plot(z.name, color=w.name, prob=PROB),
-            f"The effect of {x.name} across {z.name}, by {w.name}, with {INTERVAL}s.",
-        ),
-        Table(joined(f"By {w.name}: {what}.", w.omission(MOST_LEVELS)), [w.name, *HEADINGS], rows),
-    )
 
 
 def _add_slopes(section: Section, grouping: Grouping, fit: Fit) -> None:

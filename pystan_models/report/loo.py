@@ -20,7 +20,8 @@ from .blocks import Beside, Note, Picture, Section, Table, joined
 from .wording import signed
 
 MOST_ROWS = 10_000  # distinct ones; past this, a rough pass chooses those to score in full
-_SUSPECTS, _SAMPLED, _ROUGH_DRAWS = 1_000, 3_000, 64
+_SUSPECTS, _SAMPLED = 1_000, 3_000
+_ROUGH_VALUES, _FEWEST_ROUGH_DRAWS = 30_000_000, 64
 _USUALLY_LISTED, _MOST_LISTED, _MOST_COLUMNS = 5, 15, 4
 
 
@@ -52,7 +53,10 @@ def loo_section(fit: BaseFit) -> Section:
                 f"{counted(int(scores.doubtful.sum()), 'row')} could change the fit so much that "
                 "the LOO score cannot be trusted. Check for mistakes in the data."
             )
-            section.cautions.append(Note(f"{text} {warning}", "Some rows have a large influence."))
+            scope = "Only some rows were scored in full." * bool(totals.shortcut)
+            section.cautions.append(
+                Note(joined(text, scope, warning), "Some rows have a large influence.")
+            )
             section.add(section.cautions[-1])
         else:
             text = f"Every Pareto k that was computed is at most {scores.good_k:.2g}."
@@ -79,7 +83,7 @@ def _from_a_sample(fit: Fit) -> tuple[Scores, Totals]:
     """WAIC from a few draws for every row, corrected by LOO's difference from it in a sample."""
     spec, draws, (outcomes, _) = fit._spec, fit._draws, fit._rows()
     require_posterior(draws, "LOO", pointwise.FEWEST_DRAWS_FOR_PSIS)
-    few = thinned(draws, _ROUGH_DRAWS)
+    few = thinned(draws, max(_ROUGH_VALUES // len(spec.rows), _FEWEST_ROUGH_DRAWS))
     rough = pointwise.waic(outcomes, few, partial(pointwise.by_coded_row, spec, spec.rows, few))
     rest, suspects = np.split(np.argsort(rough.penalty, stable=True), [-_SUSPECTS])
     sampled = np.random.default_rng([draws.run.seed, 10]).choice(rest, _SAMPLED, replace=False)
@@ -97,7 +101,7 @@ def _from_a_sample(fit: Fit) -> tuple[Scores, Totals]:
     shortcut = (
         f"These are estimates. To save time, all {len(spec.rows):,} rows were scored roughly, and "
         f"then the {_SUSPECTS:,} most influential and a random {_SAMPLED:,} others in full. That "
-        f"adds an error of about {error:,.1f} to the score. What follows is of those "
+        f"adds an error of about {max(error, 0.1):,.1f} to the score. What follows is of those "
         f"{len(places):,} rows."
     )
     return scores, Totals(elpd, outcomes.error_of_total(rough.elpd), p, shortcut)

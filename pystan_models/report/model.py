@@ -101,7 +101,7 @@ def parameters_section(fit: BaseFit, prior: BaseFit | None) -> Section:
         link = "log" if fit._spec.family.is_logged else fit.model.link
         section.say(
             f"Coefficients are on the {link} scale." * (link != "identity"),
-            f"Those of {fit._spec.family.second} are on the log scale."
+            f"The coefficients of {fit._spec.family.second} are on the log scale."
             * (len(fit._spec.parts) > 1),
             "A coefficient is not always a predictor's effect: in an interaction it holds only "
             "where the other predictor is zero, or at its reference level. The next two sections "

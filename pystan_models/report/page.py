@@ -38,12 +38,13 @@ def report_html(fit: BaseFit) -> str:
             code_section(fit),
         ]
     findings = varying.findings
-    if not findings and averages.findings:
-        findings = [*averages.findings, *(b for b in varying.blocks[:1] if isinstance(b, Text))]
     title, facts, event, scale = fit._heading()[0], "A hand-written Stan program", "", ""
     if isinstance(fit, Fit):
         title, event = fit._name, event_text(fit._spec)
-        scale = effects.scale_text(next(subjects(fit._spec)))
+        mean = next(subjects(fit._spec))
+        scale = effects.scale_text(mean)
+        if averages.findings and not mean.sharing_a_term(2):
+            findings = averages.findings + (findings or [Text(interactions.NONE)])
         facts = heading(fit._spec).removeprefix(f"{title}\n")
     versions = {name: version(name) for name in _PACKAGES} | {"CmdStan": fit.run.cmdstan_version}
     return _template().render(

@@ -11,7 +11,7 @@ from ..base_fit import BaseFit
 from ..errors import DiagnosticsWarning, SamplingError, ToolchainError
 from ..fit import per_row
 from ..fit.labels import value_texts
-from ..plots.predictive import CURVES, Replicated, plot_replicated, replicated, written
+from ..plots.predictive import CURVES, HUGE, Replicated, plot_replicated, replicated, written
 from ..posterior.draws import Draws
 from ..program_fit import ProgramFit
 from ..result import Fit
@@ -43,13 +43,19 @@ class _Statistic(NamedTuple):
         if self.observed is None or len(self.simulated) < 1 / _RARE:
             return False
         tails = (self.simulated <= self.observed).mean(), (self.simulated >= self.observed).mean()
-        return bool(min(tails) < _RARE)
+        # Vague priors seldom give the observed value either, but it is close by their standards.
+        low, middle, high = np.quantile(
+            self.simulated, [0.25, 0.5, 0.75], method="nearest"
+        ).tolist()
+        return bool(min(tails) < _RARE) and abs(self.observed - middle) > 2 * (high - low)
 
     @property
     def cells(self) -> list[str]:
         ends = np.quantile(self.simulated, [(1 - PROB) / 2, (1 + PROB) / 2], method="nearest")
         seen = [] if self.observed is None else [self.observed]
-        *observed, lower, upper = value_texts([*seen, *ends.tolist()])
+        *observed, lower, upper = (
+            text.replace("inf", "\N{INFINITY}") for text in value_texts([*seen, *ends.tolist()])
+        )
         return [self.name, *map(signed, observed), span(lower, upper)]
 
 
@@ -123,6 +129,9 @@ def _add_check(section: Section, fit: BaseFit) -> list[str]:
             * bool(n_rows != weights.sum() or not is_whole),
         )
         picture = Picture.of(figure, caption)
+    if not (np.abs(shown.replicates) < HUGE).all():
+        text = "Some simulated outcomes are too large to draw. Consider narrower priors."
+        section.add(Note(text))
     table = Table(
         f"Summaries of {shown.name} in {n_sets:,} simulated data sets.",
         ["summary", *["observed"] * (shown.observed is not None), f"simulated, {INTERVAL}"],
