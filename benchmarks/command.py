@@ -29,6 +29,7 @@ USES = {
     "report": (["report", "wells.nc"], None),
     "fit a million rows --out": (["fit", "million.csv", *MILLION, "--out", "million.nc"], None),
     "summary of that": (["summary", "million.nc"], None),
+    "report of that": (["report", "million.nc"], None),
 }
 
 

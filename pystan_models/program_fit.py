@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from .plots.predictive import Replicated
     from .program import StanProgram
 
 _ELEMENT = re.compile(r"(`[^`]*`)|\b\w+\[[^\[\]`]*\]")
@@ -71,13 +72,17 @@ class ProgramFit(BaseFit):
         self, *, draws: int | None = None, prob: float = 0.89, ax: "Axes | None" = None
     ) -> "Figure":
         """Data sets from `y_rep` beside the observed one, as `Fit.plot_predictive` draws them."""
-        from .plots.predictive import plot_written
+        from .plots.predictive import plot_replicated
 
-        y_rep = self._per_row("y_rep")
-        outcomes, log_lik = self._outcomes("y_rep"), None
+        return plot_replicated(self._replicated(draws), prob, ax)
+
+    def _replicated(self, count: int | None) -> "Replicated":
+        from .plots.predictive import written
+
+        y_rep, log_lik = self._per_row("y_rep"), None
         if self._has_log_lik and self._outcomes("log_lik").values is not None:
             log_lik = self._per_row("log_lik")
-        return plot_written(y_rep, log_lik, outcomes, self._draws, draws, prob, ax)
+        return written(y_rep, log_lik, self._outcomes("y_rep"), self._draws, count)
 
     def to_arviz(self, log_likelihood: bool = True, predictive: bool = True) -> "xr.DataTree":
         """`idata` with `log_lik` and `y_rep`, each under the outcome's name as ArviZ expects."""

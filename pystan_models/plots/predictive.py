@@ -77,18 +77,6 @@ def replicated(spec: Specification, draws: Draws, count: int | None) -> Replicat
     return Replicated(*names, replicates, observed, predicted, support, origin)
 
 
-def plot_written(
-    y_rep: Floats,
-    log_lik: Floats | None,
-    outcomes: Outcomes,
-    draws: Draws,
-    count: int | None,
-    prob: float,
-    ax: Any,
-) -> Figure:
-    return plot_replicated(written(y_rep, log_lik, outcomes, draws, count), prob, ax)
-
-
 def written(
     y_rep: Floats, log_lik: Floats | None, outcomes: Outcomes, draws: Draws, count: int | None
 ) -> Replicated:

@@ -1,7 +1,5 @@
 """The model in words and maths, its parameters, and its Stan program."""
 
-import re
-
 import numpy as np
 
 from ..base_fit import BaseFit
@@ -10,13 +8,13 @@ from ..fit.quantities import columns_named
 from ..plots.parameters import plot_densities
 from ..result import Fit
 from ..spec.checks import concerns
-from ..spec.describe import centred_defaults, describe, heading, outcome_name, prior_text
+from ..spec.describe import centred_defaults, equations, outcome_name, prior_text
 from ..spec.specification import Specification
 from .blocks import Code, Equations, Note, Picture, Section, Table, joined
 from .wording import INTERVAL, PROB, signed, span
 
 _MOST_PARAMETERS, _MOST_DENSITIES = 100, 12
-_LONGEST_EQUATION = 1_500  # characters
+_MOST_SUMMANDS = 50
 
 
 def model_section(fit: BaseFit) -> Section:
@@ -26,23 +24,16 @@ def model_section(fit: BaseFit) -> Section:
         return section
     spec = fit._spec
     section.cautions += [Note(text, "About the data.") for text in concerns(spec)]
-    section.add(Equations(_equations(spec)))
+    section.add(Equations([_equation(*sides) for sides in equations(spec)]))
     section.say(
         "Read ~ as “is drawn from”. Each b is a coefficient, which the data are used to estimate.",
         "Each u is one group's departure from the rest." * bool(spec.groupings),
         event_text(spec),
     )
     moved, names = centred_defaults(spec), list(spec.priors)[:_MOST_PARAMETERS]
+    sources = dict.fromkeys(spec.defaulted, "default") | dict.fromkeys(moved, "default, centred")
     rows = [
-        [
-            name,
-            prior_text(spec.priors[name], name in spec.defaulted),
-            "default, centred"
-            if name in moved
-            else "default"
-            if name in spec.defaulted
-            else "given",
-        ]
+        [name, prior_text(spec.priors[name], name in spec.defaulted), sources.get(name, "given")]
         for name in names
     ]
     caption = joined(
@@ -62,17 +53,14 @@ def event_text(spec: Specification) -> str:
     return f"The modelled event is {outcome_name(spec)}." * (spec.family.support == "binary")
 
 
-def _equations(spec: Specification) -> list[str]:
-    """Those of `print(model)`, a line each, for the browser to wrap."""
-    text = describe(spec).removeprefix(heading(spec)).partition("\n\nPriors\n")[0]
-    lines = re.sub(r"\n +\+ ", " + ", text).replace("] * ", "] \N{MIDDLE DOT} ").strip().split("\n")
-    return [_shortened(line.strip()) for line in lines]
-
-
-def _shortened(equation: str) -> str:
-    if len(equation) <= _LONGEST_EQUATION or (end := equation.find(" + b[", _LONGEST_EQUATION)) < 0:
-        return equation
-    return f"{equation[:end]} + \N{HORIZONTAL ELLIPSIS} (more terms, as in the formula)"
+def _equation(start: str, summands: list[str]) -> str:
+    """On one line, for the browser to wrap."""
+    if len(summands) > _MOST_SUMMANDS:
+        summands = [
+            *summands[:_MOST_SUMMANDS],
+            "\N{HORIZONTAL ELLIPSIS} (more terms, as in the formula)",
+        ]
+    return start + " + ".join(summands).replace("] * ", "] \N{MIDDLE DOT} ")
 
 
 def _omission(count: int) -> str:

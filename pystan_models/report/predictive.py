@@ -11,7 +11,7 @@ from ..base_fit import BaseFit
 from ..errors import DiagnosticsWarning, SamplingError, ToolchainError
 from ..fit import per_row
 from ..fit.labels import value_texts
-from ..plots.predictive import CURVES, HUGE, Replicated, plot_replicated, replicated, written
+from ..plots.predictive import CURVES, HUGE, Replicated, plot_replicated, replicated
 from ..posterior.draws import Draws
 from ..program_fit import ProgramFit
 from ..result import Fit
@@ -145,11 +145,7 @@ def _add_check(section: Section, fit: BaseFit) -> list[str]:
 def _replicated(section: Section, fit: BaseFit) -> tuple[Replicated, Floats]:
     """With the weights of all the rows."""
     if isinstance(fit, ProgramFit):
-        y_rep, log_lik = fit._per_row("y_rep"), None
-        if fit._has_log_lik and fit._outcomes("log_lik").values is not None:
-            log_lik = fit._per_row("log_lik")
-        shown = written(y_rep, log_lik, fit._outcomes("y_rep"), fit._draws, _DATA_SETS)
-        return shown, np.ones(len(y_rep))
+        return fit._replicated(_DATA_SETS), fit._outcomes("y_rep").weights
     assert isinstance(fit, Fit)
     spec, draws = fit._spec, fit._draws
     if spec.has_restricted_link and fit.run.prior_only:

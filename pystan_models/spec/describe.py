@@ -16,24 +16,26 @@ from .specification import Specification
 _MOST_SPELLED_OUT = 12
 
 
-def describe(spec: Specification) -> str:
+def equations(spec: Specification) -> list[tuple[str, list[str]]]:
+    """Each as its left side, and the terms that its right side adds up."""
     family = spec.family
-    mean = linked_mean(spec)
-    notation = family.notation.format(trials=spec.options.trials)
-    lines = [heading(spec), "", f"  {spec.outcome} ~ {notation}"]
+    found = [(f"{spec.outcome} ~ ", [family.notation.format(trials=spec.options.trials)])]
     if family.mean_symbol == "p":
-        lines.append(f"  {event_line(spec)}")
+        found.append(("", [event_line(spec)]))
     varying = [
         f"u[{column}|{grouping.name}]" + _times(column, spec)
         for grouping in spec.groupings
         for column in grouping.columns
     ]
-    lines += _wrapped_sum(f"  {mean} = ", _summands(spec.parts[0], spec) + varying)
-    for part in spec.parts[1:]:
-        lines += _wrapped_sum(f"  log({family.second}) = ", _summands(part, spec))
-    for grouping in spec.groupings:
-        lines += _effects(grouping)
+    found.append((f"{linked_mean(spec)} = ", _summands(spec.parts[0], spec) + varying or ["0"]))
+    found += [(f"log({family.second}) = ", _summands(p, spec) or ["0"]) for p in spec.parts[1:]]
+    return found + [("", [line]) for grouping in spec.groupings for line in _effects(grouping)]
 
+
+def describe(spec: Specification) -> str:
+    lines = [heading(spec), ""]
+    for start, summands in equations(spec):
+        lines += _wrapped_sum(f"  {start}", summands)
     lines += ["", "Priors"]
     width = max(map(len, spec.priors))
     texts = {name: prior_text(prior, name in spec.defaulted) for name, prior in spec.priors.items()}
@@ -141,13 +143,13 @@ def _effects(grouping: Grouping) -> Iterator[str]:
     for block, is_correlated in zip(grouping.blocks, grouping.is_correlated, strict=True):
         if is_correlated and len(block) > 1:
             joint = ", ".join(effects[a] for a in block)
-            yield f"  ({joint}) ~ multi_normal(0, their sds and correlations)"
+            yield f"({joint}) ~ multi_normal(0, their sds and correlations)"
         else:
-            yield from (f"  {effects[a]} ~ normal(0, {grouping.sds[a]})" for a in block)
+            yield from (f"{effects[a]} ~ normal(0, {grouping.sds[a]})" for a in block)
 
 
 def _wrapped_sum(start: str, summands: list[str]) -> list[str]:
-    lines = [start + (summands[0] if summands else "0")]
+    lines = [start + summands[0]]
     for summand in summands[1:]:
         if len(lines[-1]) + len(summand) > 85:
             lines.append(" " * (len(start) - 3))
