@@ -140,6 +140,52 @@ def test_variants_give_the_clean_table(trial, tmp_path, name):
         psm.Model("y ~ town + arm + income + age + ok", found, dropna=True)
 
 
+def test_a_merged_label_is_each_of_its_rows():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in ([], [None, "g", "y"], [None, "a", 1], [None, None, 2], [None, None, 3]):
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(file)
+    assert read(file.getvalue()).g.fillna("?").tolist() == ["a", "a", "?"]
+
+
+def summary(rows, how, label, digits=12):
+    return pd.DataFrame([{"g": label, **rows[["y", "x"]].agg(how).round(digits)}])
+
+
+SUMMARIES = {
+    "statistics": lambda d: [
+        d,
+        *(summary(d, how, how.title(), 1) for how in ("mean", "min", "max")),
+    ],
+    "a total and notes": lambda d: [
+        d,
+        summary(d, "sum", "All"),
+        pd.DataFrame({"g": list("note") * 4}),
+    ],
+    "a total on top": lambda d: [summary(d, "sum", "World"), d],
+    "a rounded total on top": lambda d: [summary(d, "sum", "Total", 0), d],
+    "subtotals": lambda d: [
+        part for g, rows in d.groupby("g") for part in (rows, summary(rows, "sum", f"{g} Total"))
+    ],
+    "means with no label": lambda d: [d, summary(d, "mean", None)],
+    "rounded means": lambda d: [d, summary(d, "mean", "TOTAL (n=120)", 1)],
+    "in German": lambda d: [d, summary(d, "mean", "Mittelwert", 1)],
+}
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_totals_are_never_observations(d, name):
+    with pytest.raises(psm.DataError, match="holds totals or means"):
+        read(text_of(pd.concat(SUMMARIES[name](d[["g", "y", "x"]]))))
+
+
+@pytest.mark.parametrize("label", ["Average", "Total Recall", "SD"])
+def test_a_label_that_only_mentions_a_total_is_a_label(d, label):
+    rows = d[["g", "y", "x"]].assign(g=d.g.where(d.index % 57 != 2, label), n=d.index + 1)
+    assert len(read(text_of(rows))) == 120
+
+
 def test_row_names_label_the_rows():
     table = read('"mpg" "cyl"\n"Mazda RX4" 21 6\n"Datsun 710" 22.8 4\n')
     assert table.to_dict() == {
@@ -178,14 +224,22 @@ def test_small_tables(text, expected):
         (b'y,x,g\n1,2,"a\n3,4,b\n5,6,c\n', "quotation mark in line 2"),
         (b"y,x,x\n1,2,3\n", "several columns named 'x'"),
         (b"1.5,2\n3,4\n", "no header"),
-        (b"g,y,x\na,1,2\nb,2,5\na,4,1\nb,3,3\nTotal,,9\n", "marked 'Total'"),
-        (b"g,y,x\na,1,2\nb,2,5\na,4,1\nb,3,3\nSumme,10,11\n", "holds the sums"),
+        (b"g,y,x\na,1,2\nb,2,5\na,4,1\nb,3,3\nTotal,,9\n", "starts Total, 9 holds totals"),
+        (b"g,y,x\na,1,2\nb,2,5\na,4,1\nb,3,3\nSumme,10,11\n", "starts Summe, 10, 11"),
         (b"y,x\nkg,cm\n1,2\n3,4\n", "because of 'kg' in row 0"),
         (workbook(a=[["y", "x"], ["2,5", 1.125], ["1,5", 2.375]]), r"'1\.125'.*decimal"),
+        (workbook(a=[["y", "x"], [1, 0.98], [2, "1,250"]]), "'1,250'.*decimal"),
+        (workbook(a=[["y", "x"], [1, 980], [2, "1.250"]]), r"'1\.250'.*decimal"),
+        (b"y  x  g\n1  2  New York\n2  3  San Jose\n5  4  El Paso\n", "line 2 has 4 cells"),
+        (b"Station,Oslo\nYear,2024\n\ny,x\n1,2\n", "'x' is a value in the first rows.*header"),
+        (b"y,x\n1,41\n2,-999\n3,700\n", "-999, far from.*code for missing"),
+        (b"y,x\n1,-4.5\n2,9999\n3,70\n", "9999, far from"),
+        (b"y,x\n1,1\n2,99\n3,5\n4,99\n", "99, far from"),
+        (b"y,x\n1,5%\n2,10%\n3,20%\n", "looks like numbers but is text"),
         (b"y;x\n1;1.250\n2;980\n", r"'1\.250'.*decimal"),
         (b'y,x\n1,"1,250"\n2,980\n', "'1,250'.*decimal"),
         (b'y,x\n0.5,"1,2"\n2,"2,3"\n', "'1,2'.*decimal"),
-        (b"y,x\n1,01/02/2024\n2,03/02/2024\n", "looks like dates.*year first"),
+        (b"y,x\n1,01/02/2024\n2,03/02/2024\n", "looks like dates.*order.*date_format"),
         (b"y,x\n1,31/01/24\n2,13/02/24\n", "looks like dates"),
         (b"y,x\n1,2024-01-31\n2,2024-02-01\n3,soon\n", "dates.*because of 'soon' in row 2"),
         ("y,x\n1,Москва\n2,Казань\n".encode("cp1251"), "not Unicode.*encoding"),
@@ -210,6 +264,12 @@ def test_what_is_in_doubt_is_refused_with_its_cause(tmp_path, contents, message)
     [
         ("y;x\n1;1.250\n2;980\n", {"decimal": ","}, [1250, 980]),
         ("y;x\n1;1.250\n2;980\n", {"decimal": "."}, [1.25, 980]),
+        ('5" of rain,Oslo\n"Year,2024\n\ny,x\n1,2\n', {"header": 4}, [2]),
+        (workbook(a=[[], ["Station", "Oslo"], ["y", "x"], [1, 2]]), {"header": 3}, [2]),
+        ("y,x\n1,01/02/24\n", {"date_format": "%d/%m/%y"}, [pd.Timestamp("2024-02-01")]),
+        ("y,x\n1,41\n2,-999\n", {"missing": []}, [41, -999]),
+        ("y,x\n1,41\n2,99\n3,99\n", {}, [41, 99, 99]),
+        ("y,x\n1,2\n2,5\n4,1\n3,3\n10,11\n", {"keep_totals": True}, [2, 5, 1, 3, 11]),
         ("y:x\n1:2\n", {"separator": ":"}, [2]),
         ("y,x\n1,Łódź\n".encode("cp1250"), {"encoding": "cp1250"}, ["Łódź"]),
         (workbook(a=[["y", "x"], [1, 2]], b=[["y", "x"], [3, 1.25]]), {"sheet": "b"}, [1.25]),

@@ -201,7 +201,7 @@ def test_a_binary_programs_check_is_the_formulas():
 
 
 def test_one_seed_gives_one_fit_from_any_source_on_any_cores(program, rows, fit, tmp_path):
-    rows.to_csv(tmp_path / "rows.csv")
+    rows.assign(unused=["NA", *["in doubt"] * (len(rows) - 1)]).to_csv(tmp_path / "rows.csv")
     values = {"N": 30, **rows.astype(float).to_dict("list"), **SETTINGS}
     assert "simulated" in repr(program.sample([values, {"simulated": 1}], seed=1))
     values["prior"] = {"1": 0, "2": 10}

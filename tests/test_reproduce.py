@@ -291,6 +291,7 @@ def test_refusals_come_before_any_work(tmp_path):
 def test_the_studies_use_the_public_interface_alone():
     folder = Path(studies.__file__).parent
     inside = {"errors", "settings", "plots.sheets", "progress", "pymc_backend.textbook"}
+    inside.add("report.templates")  # the pages' look
     for file in folder.glob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Attribute):

@@ -7,7 +7,9 @@ import pystan_models as psm
 
 type Options = dict[str, Any]
 
-READING = ("sheet", "missing", "decimal", "separator", "encoding")
+READING = (
+    "sheet", "header", "missing", "decimal", "date_format", "separator", "encoding", "keep_totals"
+)  # fmt: skip
 
 
 def take(options: Options, *names: str) -> Options:

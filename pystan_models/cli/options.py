@@ -155,10 +155,13 @@ def _sampling(command: ArgumentParser) -> Callable[..., Any]:
 def _reading(command: ArgumentParser) -> None:
     add = command.add_argument_group("reading a table that leaves something open").add_argument
     add("--sheet", metavar="NAME", help="of a workbook with several tables")
-    _repeated(add, "--missing", "TEXT", "marks a missing value; '' keeps NA and null as labels")
+    add("--header", metavar="ROW", type=int, help="the row of names, counted from 1")
+    _repeated(add, "--missing", "TEXT", "marks a missing value; '' keeps NA and -999 as they are")
     add("--decimal", metavar="MARK", help=". or ,")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%y")
     add("--separator", metavar="CHARACTER", type=_separator, help="such as ';', or tab")
     add("--encoding", metavar="NAME", help="such as cp1250")
+    add("--keep-totals", action="store_true", help="a row that looks like totals is an observation")
 
 
 def _effects(command: ArgumentParser) -> None:

@@ -47,16 +47,15 @@ def loo_section(fit: BaseFit) -> Section:
             f"{signed(f'{totals.p:,.1f}')} free parameters.",
             totals.shortcut,
         )
-        if warning := scores.warning:
+        if scores.warning:
             text = (
                 f"Leaving out {'any one of ' * bool(scores.doubtful.sum() > 1)}"
                 f"{counted(int(scores.doubtful.sum()), 'row')} could change the fit so much that "
-                "the LOO score cannot be trusted. Check for mistakes in the data."
+                "the LOO score cannot be trusted. Check the most influential rows for mistakes. If "
+                "they are right, a family with heavier tails may suit the data better."
             )
             scope = "Only some rows were scored in full." * bool(totals.shortcut)
-            section.cautions.append(
-                Note(joined(text, scope, warning), "Some rows have a large influence.")
-            )
+            section.cautions.append(Note(joined(text, scope), "Some rows have a large influence."))
             section.add(section.cautions[-1])
         else:
             text = f"Every Pareto k that was computed is at most {scores.good_k:.2g}."
@@ -144,7 +143,7 @@ def _influential(scores: Scores) -> Table:
     caption = joined(
         "The most influential rows. Influence is the penalty: how much better a row is predicted "
         "for having been in the fit.",
-        "Unless the data had their own labels, rows are counted from 0."
+        "Unless the data had their own labels, rows are counted from 0, below the header."
         * (rows.labels.dtype.kind == "i"),
     )
     headings, cells = zip(*columns, strict=True)

@@ -70,6 +70,7 @@ def take_data(options: Options, data: Any) -> UsedData:
     formula, known = options.formula, table.column_names(source)
     for name in formula.mentioned:
         if name not in known:
+            table.refuse_header_among_rows(source, name)
             raise table.no_such_column(name, known)
     names = formula.predictor_columns + options.count_columns
 

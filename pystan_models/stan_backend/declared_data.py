@@ -40,7 +40,7 @@ def checked_data(source: Source, data: Any, *, prior_only: bool | None) -> Progr
     """Sizes and bounds are expressions in Stan, which checks them itself as it starts."""
     given: dict[str, Any] = {"prior_only": 0}
     for part in data if isinstance(data, list | tuple) else [data]:
-        given |= _as_mapping(part)
+        given |= _as_mapping(part, source)
     if prior_only is not None:
         given["prior_only"] = int(bool(prior_only))
     if missing := [name for name in source.inputs if name not in given]:
@@ -102,7 +102,7 @@ def refusal_in(message: str, source: Source) -> DataError | None:
     return None
 
 
-def _as_mapping(data: Any) -> Mapping[str, Any]:
+def _as_mapping(data: Any, source: Source) -> Mapping[str, Any]:
     if data is None or isinstance(data, Mapping):
         return data or {}
     if isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == ".json":
@@ -113,7 +113,12 @@ def _as_mapping(data: Any) -> Mapping[str, Any]:
             f"those, not {type(data).__name__}."
         )
     frame = as_frame(data)
-    columns = {name: select(frame, [name])[name] for name in column_names(frame)}
+    used = [
+        name for name in column_names(frame) if name in (*source.inputs, "prior_only", "simulated")
+    ]
+    columns = dict.fromkeys(column_names(frame)) | {
+        name: select(frame, [name])[name] for name in used
+    }
     return {"N": len(frame)} | columns
 
 
@@ -137,7 +142,8 @@ def _missing(source: Source, missing: list[str], spare: set[str]) -> DataError:
     ]
     return DataError(
         f"{source.name} declares {listing(missing)}, which the data lack.{''.join(slips)} "
-        f"It takes {listing((name for name in source.inputs if name != 'prior_only'), 60)}."
+        f"It takes {listing((name for name in source.inputs if name != 'prior_only'), 60)}. "
+        "Add a column or a value (--set) under each missing name."
     )
 
 

@@ -15,30 +15,32 @@ from ..errors import listing
 from . import doubts
 from .dates import dates_in
 from .doubts import Doubt
-from .gaps import DASHES, NEVER_LABELS, NEVER_NUMBERS, PERHAPS_LABELS, is_gap, label_or_gap
+from .gaps import DASHES, NEVER_LABELS, NEVER_NUMBERS, PERHAPS_LABELS, code_in, is_gap, label_or_gap
 from .grid import Grid
 from .numerals import mark_for, plain_numbers, readings_of
+from .settings import Settings
 from .tidying import tidied
 
 _PADDING = " \t\n\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}"
 
 
-def interpret(grid: Grid, markers: set[str] | None, decimal: str | None) -> pd.DataFrame:
+def interpret(grid: Grid, settings: Settings) -> pd.DataFrame:
+    markers = settings.markers
     columns = [_Column.of(cells, markers or set()) for cells in grid.columns]
     evident = {mark for column in columns if len(column.readings) == 1 for mark in column.readings}
     convention = _Convention(
         grid,
-        decimal,
+        settings,
         evident - {""},
         {word for column in columns if column.readings for word in column.among(PERHAPS_LABELS)},
-        keeps_labels=markers is not None and (not markers or "" in markers),
+        is_literal=markers is not None and (not markers or "" in markers),
     )
-    read = [convention.read(column) for column in columns]
+    read = [convention.read(column, is_mixed=n in grid.mixed) for n, column in enumerate(columns)]
     frame = pd.DataFrame(dict(enumerate(values for values, _ in read)), copy=False)
 
     names = [unicodedata.normalize("NFC", name.strip(_PADDING)) for name in grid.names]
     is_blank = np.logical_and.reduce([column.is_blank() for column in columns])
-    frame = tidied(frame.set_axis(names, axis=1), is_blank)
+    frame = tidied(frame.set_axis(names, axis=1), is_blank, keep_totals=settings.keep_totals)
     if noted := {name: list(doubt) for name, (_, doubt) in zip(names, read, strict=True) if doubt}:
         frame.attrs[doubts.KEY] = noted
     return frame
@@ -101,32 +103,37 @@ class _Convention:
     """How the file as a whole writes numbers and gaps, which settles most columns."""
 
     grid: Grid
-    decimal: str | None
+    settings: Settings
     evident_marks: set[str]
     gaps_in_numbers: set[str]
-    keeps_labels: bool  # the user has said that NA and its like are labels
+    is_literal: bool  # the user has said that NA, -999 and their like mean what they say
 
-    def read(self, column: _Column) -> tuple[Any, Doubt | None]:
+    def read(self, column: _Column, *, is_mixed: bool) -> tuple[Any, Doubt | None]:
         if possible := column.readings:
-            mark = "" if "" in possible else self._mark(column)
+            mark = "" if "" in possible else self._mark(column, is_mixed=is_mixed)
             if mark is None:
                 return column.by_row(_text(column.values)), _which_mark(column.values)
             if mark in possible:
                 numbers = column.by_row(possible[mark].to_pandas()).to_numpy()
-                return _without_codes(numbers, column.markers), _merged(column, possible[mark])
+                numbers = _without_codes(numbers, column.markers)
+                code = None if self.is_literal else code_in(numbers)
+                return numbers, code or _merged(column, possible[mark])
         words = _text(column.values)
         truths = words.str.lower()
         if words.notna().any() and truths.dropna().isin(["true", "false"]).all():
             flags = truths == "true"
             flags = flags.astype("boolean").mask(words.isna()) if words.hasnans else flags
             return column.by_row(flags), None
-        if words.notna().any() and (dates := dates_in(words)) is not None:
+        if (
+            words.notna().any()
+            and (dates := dates_in(words, self.settings.date_format)) is not None
+        ):
             return column.by_row(dates), None
         return self._labels(column, words.dropna())
 
-    def _mark(self, column: _Column) -> str | None:
-        if self.decimal:
-            return self.decimal
+    def _mark(self, column: _Column, *, is_mixed: bool) -> str | None:
+        if self.settings.decimal or is_mixed:
+            return self.settings.decimal
         mark = mark_for(column.values, column.readings, self.evident_marks, self.grid.separator)
         # Commas in a sheet's text say nothing of its true numbers, such as 1.125.
         return None if self.grid.is_sheet and mark == "," and "." in column.readings else mark
@@ -135,7 +142,7 @@ class _Convention:
         verdicts = {
             word: is_gap(word, others, self.gaps_in_numbers, self.grid)
             for word in column.among(PERHAPS_LABELS - column.markers)
-            if not self.keeps_labels
+            if not self.is_literal
         }
         gaps = {*NEVER_LABELS, *(word for word, verdict in verdicts.items() if verdict)}
         doubted = (label_or_gap(word) for word, verdict in verdicts.items() if verdict is None)
@@ -155,7 +162,8 @@ def _without_codes(numbers: np.ndarray, markers: set[str]) -> np.ndarray:
 
 
 def _which_mark(words: Any) -> Doubt:
-    example = words.filter(pc.match_substring_regex(words, "[.,]"))[0].as_py()
+    marked = (words.filter(pc.match_substring_regex(words, p)) for p in (r"[.,]\d{3}$", "[.,]"))
+    example = next(filter(len, marked))[0].as_py()
     return Doubt(
         example,
         f"has {example!r}, and the file does not show whether that mark is a decimal one. Give "

@@ -37,6 +37,15 @@ def no_such_column(name: str, known: Sequence[str]) -> DataError:
     return DataError(f"The data have no column {name!r}. {choices(name, known, 'columns')}")
 
 
+def refuse_header_among_rows(frame: Any, name: str) -> None:
+    if isinstance(frame, pd.DataFrame) and frame.head(30).isin([name]).to_numpy().any():
+        raise DataError(
+            f"{name!r} is a value in the first rows, and no column: the columns are "
+            f"{listing(column_names(frame))}. If a file's names are lower down, give their row, "
+            "as in read_table(file, header=4) (--header 4)."
+        )
+
+
 def no_such_level(wanted: object, levels: Sequence[object], label: str) -> DataError:
     return DataError(f"{label!r} has no level {wanted!r}. {choices(wanted, levels, 'levels')}")
 

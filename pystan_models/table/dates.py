@@ -1,12 +1,14 @@
 """Dates and times. As numbers they are days since 1970, as in R and in matplotlib."""
 
 import datetime
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
+from ..errors import ArgumentError
 
 _TIME = r"(?:[ T]\d\d?:\d\d\S*(?: ?[AaPp][Mm])?)?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
@@ -23,18 +25,31 @@ _FORMATS = ("ISO8601", *(day + time for day in _DAYS for time in ("", " %H:%M", 
 _EPOCH, _DAY = np.datetime64(0, "s"), np.timedelta64(1, "D")
 
 
-def dates_in(words: pd.Series) -> pd.Series | None:
+def check_format(pattern: Any) -> None:
+    try:
+        if "%" not in pattern:
+            raise ValueError
+        pd.to_datetime(pd.Series(["?"]), format=pattern, errors="coerce")
+    except (TypeError, ValueError, re.error):
+        raise ArgumentError(f"date_format must be like '%d/%m/%Y', not {pattern!r}.") from None
+
+
+def dates_in(words: pd.Series, given: str | None) -> pd.Series | None:
     """If they can be read in one way only: 13/01/2024 shows that a column has the day first."""
+    if given and (dates := _parsed(words, given)) is not None:
+        return dates
     for some in (words.dropna().head(100), words.dropna()):
         if not some.str.fullmatch(LIKE_A_DATE).all():
             return None
-    found = []
-    for pattern in _FORMATS:
-        try:
-            found.append(pd.to_datetime(words, format=pattern, utc=True).dt.tz_localize(None))
-        except ValueError:
-            continue
+    found = [dates for pattern in _FORMATS if (dates := _parsed(words, pattern)) is not None]
     return found[0] if found and all(map(found[0].equals, found)) else None
+
+
+def _parsed(words: pd.Series, pattern: str) -> pd.Series | None:
+    try:
+        return pd.to_datetime(words, format=pattern, utc=True).dt.tz_localize(None)
+    except ValueError:
+        return None
 
 
 def plain_dates(column: pd.Series) -> Any:

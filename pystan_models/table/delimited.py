@@ -11,7 +11,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from ..errors import ArgumentError, DataError, counted
-from .grid import ROWS_LOOKED_AT, Grid, columns_of, find_header, is_filled
+from .grid import ROWS_LOOKED_AT, Grid, columns_of, find_header, is_filled, named_header
+from .settings import Settings
 
 # A guess among all code pages is wrong more often than right on a table's few accents.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -19,26 +20,44 @@ _ANOTHER_SCRIPT = re.compile(r"[^\x00-\x7f\s]{4,}")
 _LINE = re.compile(r"[^\n]*\n")
 
 
-def read_delimited(contents: bytes, separator: str | None, encoding: str | None) -> Grid:
-    text = _decoded(contents, encoding).replace("\r\n", "\n").replace("\r", "\n")
+def read_delimited(contents: bytes, settings: Settings) -> Grid:
+    text = _decoded(contents, settings.encoding).replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace("\0", " ").rstrip("\n\x1a") + "\n"  # old exports pad and end with those
-    separator = separator or _separator(text)
+    if settings.header is not None:  # what is above may not even be readable
+        n_above = settings.header - 1
+        text = "\n" * n_above + "".join(text.split("\n", n_above)[n_above:])
+    separator = settings.separator or _separator(text.lstrip("\n"))
     rows = _Rows(text, separator)
-    top = [(row, rows.line) for row in islice(rows, ROWS_LOOKED_AT)]
-    place = find_header([row for row, _ in top])
+    top = [(row, rows.line) for row in islice(filter(None, rows), ROWS_LOOKED_AT)]
+    cells, lines = [row for row, _ in top], [line for _, line in top]
+    place = (
+        find_header(cells)
+        if settings.header is None
+        else named_header(settings.header, lines, cells)
+    )
     header, line = top[place]
 
-    first = next((row for row, _ in top[place + 1 :] if any(map(is_filled, row))), header)
-    is_as_in_r = separator in " \t" and len(header) > 1
-    if len(first) == len(header) + 1 and not is_filled(first[-1]):
-        header = [*header, ""]
-    elif len(first) == len(header) + 1 and (is_as_in_r or f'\n"{first[0]}"' in text):
-        header = ["", *header]
+    body = [row for row in cells[place + 1 :] if any(map(is_filled, row))]
+    if body and len(body[0]) == len(header) + 1:
+        names = [row[0] for row in body]
+        if not is_filled(body[0][-1]):
+            header = [*header, ""]
+        elif f'\n"{names[0]}"' in text or (
+            separator in " \t" and len(header) > 1 and _are_row_names(names)
+        ):
+            header = ["", *header]
     grid = Grid(header, [], separator=separator, text=text)
     columns = _plain_columns(text, separator, line, len(header)) or columns_of(
         _Rows(text, separator).below(line, len(header)), len(header)
     )
     return replace(grid, columns=columns)
+
+
+def _are_row_names(words: list[str]) -> bool:
+    """Unquoted, they must count the rows or be distinct words. Or a value may hold a space."""
+    counts = ([str(start + n) for n in range(len(words))] for start in (0, 1))
+    are_words = not any(word.lstrip("-")[:1].isdigit() for word in words)
+    return words in counts or (are_words and len(set(words)) == len(words))
 
 
 def _decoded(contents: bytes, encoding: str | None) -> str:
@@ -52,7 +71,7 @@ def _decoded(contents: bytes, encoding: str | None) -> str:
         ]
     )
     if found is None:
-        raise DataError("it is not text, an Excel workbook or Parquet. Export it as one of those.")
+        raise DataError(f"it is not text, an Excel workbook or Parquet. {cure}")
     try:
         text = contents.decode(found)
     except (LookupError, TypeError):

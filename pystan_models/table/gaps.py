@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
 from .doubts import Doubt
@@ -16,6 +17,7 @@ NEVER_LABELS = {
 PERHAPS_LABELS = {"NA", "N/A", "n/a", "n.a.", "N.A.", "NULL", "null", ".", "?"}
 DASHES = {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 NEVER_NUMBERS = {*NEVER_LABELS, *PERHAPS_LABELS, *DASHES, "na", "Null", "missing", "Missing"}
+_CODES = (99, 999, 9999, 99999, 999999)
 
 # ISO 3166-1, and three codes that are used beside it.
 _COUNTRIES = (
@@ -55,3 +57,21 @@ def label_or_gap(word: str) -> Doubt:
         f"read_table(file, missing=[{word!r}]) (--missing {word!r}) makes it missing, and "
         "missing=[] (--missing '') keeps it as a label.",
     )
+
+
+def code_in(numbers: np.ndarray) -> Doubt | None:
+    """Nines that stand far from every other value, as surveys and instruments mark a gap."""
+    for code in (np.fmin.reduce(numbers, initial=0), np.fmax.reduce(numbers, initial=0)):
+        if abs(code) not in _CODES:
+            continue
+        others = numbers[(numbers != code) & ~np.isnan(numbers)]
+        is_far = len(others) and abs(code) > 3 * np.abs(others).max()
+        is_odd_sign = len(others) and code < 0 <= others.min()
+        if is_odd_sign or (is_far and (code != 99 or (numbers == code).sum() > 1)):
+            return Doubt(
+                int(code),
+                f"has {code:.0f}, far from its other values, which may be a code for missing. Say "
+                f"which: read_table(file, missing=[{code:.0f}]) (--missing {code:.0f}) makes it "
+                "missing, and missing=[] (--missing '') keeps it as a number.",
+            )
+    return None

@@ -20,6 +20,7 @@ class Grid:
     names: list[str]
     columns: list[pa.ChunkedArray]
     is_sheet: bool = False
+    mixed: frozenset[int] = frozenset()  # columns with text such as 1,250 among true numbers
     separator: str = ","
     text: str = ""  # the file itself, which shows what was quoted
 
@@ -34,6 +35,13 @@ def columns_of(rows: Iterable[Sequence[str]], width: int) -> list[pa.ChunkedArra
         for some in batched(rows, 1 + 100_000 // width)
     ]
     return [pa.chunked_array([c[place] for c in chunks], pa.string()) for place in range(width)]
+
+
+def named_header(number: int, numbers: Sequence[int], rows: Sequence[Sequence[str]]) -> int:
+    """The place of the row that has this number in the file."""
+    if number not in numbers or not any(map(is_filled, rows[numbers.index(number)])):
+        raise DataError(f"its row {number:,} is empty, so it cannot be the header. Count from 1.")
+    return numbers.index(number)
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> int:

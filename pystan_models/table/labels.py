@@ -44,11 +44,16 @@ def refuse_values_as_text(name: str, column: pd.Series, *, is_predictor: bool) -
 
     is_date = texts.str.fullmatch(LIKE_A_DATE).to_numpy()
     if is_date.mean() >= 0.5:
-        cause = "" if is_date.all() else _because(levels, ~is_date, column)
+        cause = (
+            ", or its order or century is in doubt"
+            if is_date.all()
+            else _because(levels, ~is_date, column)
+        )
         raise DataError(
             f"{name!r} looks like dates, such as {levels[is_date].iloc[0]!r}, but is text{cause}. "
-            "To use it as time, write each with the year first in a file, as in 2024-01-31, or "
-            f"convert a frame's with pd.to_datetime.{otherwise}"
+            "To use it as time, say how it is written: "
+            "give read_table's date_format, such as '%d/%m/%Y' (--date-format), or convert a "
+            f"frame's with pd.to_datetime.{otherwise}"
         )
 
     is_number = texts.str.fullmatch(_LIKE_A_NUMBER).to_numpy()
@@ -56,7 +61,8 @@ def refuse_values_as_text(name: str, column: pd.Series, *, is_predictor: bool) -
     n_strays = is_odd[codes].sum()
     are_many = is_number.sum() > max(_MOST_NUMBERS_AS_LABELS, len(levels) / 2)
     has_few_strays = (~is_odd).sum() > 1 and 0 < n_strays <= max(1, _SHARE_OF_STRAYS * len(codes))
-    if are_many or has_few_strays:
+    are_formatted = len(levels) > 2 and is_number.all() and texts.str.contains("[%$€£¥]").all()
+    if are_many or has_few_strays or are_formatted:
         strays = is_odd & ~is_number if (is_odd & ~is_number).any() else is_odd
         cause = _because(levels, strays, column) if n_strays else ""
         raise DataError(
