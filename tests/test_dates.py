@@ -111,3 +111,12 @@ def test_simpsons_over_time(dated):
     figure = psm.simpsons(dated, x="day", y="z", group="g", seed=1).plot()
     days = figure.axes[0].lines[0].get_xdata() - START_IN_DAYS
     assert (days[0], days[-1]) == tuple((dated.day.agg(["min", "max"]) - START).dt.days)
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m", "%b-%y", "%B %Y", "%m/%Y"])
+def test_months_are_time_only_once_their_format_is_given(d, tmp_path, pattern):
+    months = pd.date_range("2020", periods=40, freq="MS").repeat(3)
+    d.assign(month=months.strftime(pattern)).to_csv(tmp_path / "d.csv")
+    with pytest.raises(psm.DataError, match="looks like dates.*date_format"):
+        psm.Model("y ~ month", tmp_path / "d.csv")
+    assert psm.read_table(tmp_path / "d.csv", date_format=pattern).month.tolist() == list(months)

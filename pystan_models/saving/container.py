@@ -139,7 +139,7 @@ def opened(path: PathLike) -> Iterator[Saved]:
                 if (version := int(np.ravel(file.attrs[_FORMAT])[0])) > FORMAT:
                     raise FileError(
                         f"{path} is in format {version}, from a newer pystan_models, and this one "
-                        f"reads up to format {FORMAT}. Upgrade it: pip install -U pystan-models"
+                        f"reads up to format {FORMAT}. Upgrade it."
                     )
                 yield Saved(path, file)
         except _FROM_DAMAGE as error:

@@ -16,6 +16,11 @@ LIKE_A_DATE = (
     rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
     rf"|\d\d?\.?[- ]?{_MONTH}[- ]?\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}}){_TIME}"
 )
+# Months, quarters and times of day. A few may be labels, such as the seasons 2010-11 and 2011-12.
+LIKE_A_PERIOD = (
+    rf"\d{{4}}[-/]\d\d|\d\d?[-/]\d{{4}}|{_MONTH}[- ]\d\d(?:\d\d)?|\d{{4}}[- ]?Q[1-4]"
+    r"|\d\d?:\d\d(?::\d\d)?"
+)
 # A year of two digits leaves the century in doubt, and often which part is the year.
 _DAYS = (
     "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y",

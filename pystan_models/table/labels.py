@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import DataError, listing
 from .columns import name_rows
-from .dates import LIKE_A_DATE
+from .dates import LIKE_A_DATE, LIKE_A_PERIOD
 
 # With any currency, percent sign, brackets or unit.
 _LIKE_A_NUMBER = r"[^\w<>=]{0,3}\d[\d.,' ]*(?:[eE][-+]?\d+)?[^\w+]{0,3}(?: [^\d\s]{1,6})?"
@@ -43,16 +43,14 @@ def refuse_values_as_text(name: str, column: pd.Series, *, is_predictor: bool) -
     )
 
     is_date = texts.str.fullmatch(LIKE_A_DATE).to_numpy()
+    if len(levels) > _MOST_NUMBERS_AS_LABELS:
+        is_date = is_date | texts.str.fullmatch(LIKE_A_PERIOD).to_numpy()
     if is_date.mean() >= 0.5:
-        cause = (
-            ", or its order or century is in doubt"
-            if is_date.all()
-            else _because(levels, ~is_date, column)
-        )
+        cause = "" if is_date.all() else _because(levels, ~is_date, column)
         raise DataError(
             f"{name!r} looks like dates, such as {levels[is_date].iloc[0]!r}, but is text{cause}. "
-            "To use it as time, say how it is written: "
-            "give read_table's date_format, such as '%d/%m/%Y' (--date-format), or convert a "
+            "To use it as time, give the order of its parts as read_table's "
+            "date_format, such as '%d/%m/%Y' (--date-format), or convert a "
             f"frame's with pd.to_datetime.{otherwise}"
         )
 
