@@ -39,15 +39,13 @@ class StanProgram:
         if outcome is not None and outcome not in list(source.inputs):
             known = choices(outcome, source.inputs, "data")
             raise ArgumentError(f"{source.name} has no data {outcome!r}. {known}")
-        evident, self._is_discrete = source.outcome()
-        self._outcome = outcome or evident
+        self._outcome = outcome or source.outcome()[0]
 
     @classmethod
     def _of(cls, source: Source, outcome: str | None) -> Self:
         """Without stanc, which has read the source before."""
         program = cls.__new__(cls)
         program._source, program._outcome = source, outcome
-        program._is_discrete = source.outcome()[1]
         return program
 
     @staticmethod

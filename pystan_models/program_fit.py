@@ -181,7 +181,7 @@ class ProgramFit(BaseFit):
         coords = self._output.layout.coords | self._row_labels()
         along = [coords[dim] for dim in dims]
         labels = pd.Index(along[0] if len(along) == 1 else element_names(name, along))
-        is_discrete = self._program._is_discrete
+        _, is_discrete = self._job.source.outcome()
         if is_discrete is None:
             is_discrete = observed is not None and observed.dtype.kind == "i"
         return Outcomes(

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import orjson
 import pandas as pd
 
 from .. import arguments, atomic
 from ..errors import ArgumentError
 from ..fit.display import Page
 from ..spec.layout import unused_name
-from ..table.dates import date_text, is_dates
+from ..table.dates import as_text, is_dates
 from .given import Options, take
 
 if TYPE_CHECKING:
@@ -80,20 +81,18 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
         rows.insert(0, unused_name(str(table.index.name), rows), table.index.to_flat_index())
     if table.attrs.get("simulated"):
         rows[unused_name("simulated", rows)] = True
-    return rows.assign(**{str(n): c.map(date_text) for n, c in rows.items() if is_dates(c)})
+    return rows.assign(**{str(n): c.map(as_text) for n, c in rows.items() if is_dates(c)})
 
 
 def _write_csv(rows: pd.DataFrame) -> None:
-    def as_text(cell: Any) -> Any:
+    def defused(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
     for name in rows.select_dtypes(exclude=["number", "bool"]):
-        rows[name] = rows[name].map(as_text)
-    rows.rename(columns=as_text).to_csv(sys.stdout, index=False, lineterminator="\n")
+        rows[name] = rows[name].map(defused)
+    rows.rename(columns=defused).to_csv(sys.stdout, index=False, lineterminator="\n")
 
 
 def _write_json(rows: pd.DataFrame) -> None:
-    import orjson
-
     # pandas' own would round to 15 digits.
     print(orjson.dumps(rows.to_dict("records"), default=str).decode())

@@ -13,7 +13,7 @@ from ..arrays import Floats
 from ..errors import ArgumentError
 from ..fit.quantities import MOST_HELD, Observed, Origin, Quantities, Values
 from ..spec.layout import unused_name
-from ..table.dates import date_text
+from ..table.dates import as_text
 from .averaging import averages
 from .comparing import Comparison, comparison_of, refuse_undefined
 from .layout import Layout, layout
@@ -165,7 +165,7 @@ def _refuse_too_many(predictor: Predictor, count: int, noun: str, rows: Layout) 
 
 def _with_value(question: _Question) -> str:
     texts = (
-        date_text(v) if isinstance(v, pd.Timestamp) else f"{v:.15g}" for v in question.at.values()
+        f"{v:.15g}" if isinstance(v, int | float) else as_text(v) for v in question.at.values()
     )
     return " at ".join([question.contrast, *texts])
 

@@ -4,9 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
-
-from ..table.dates import date_text
+from ..table.dates import as_text
 
 
 def value_texts(values: Sequence[Any]) -> list[str]:
@@ -18,11 +16,7 @@ def value_texts(values: Sequence[Any]) -> list[str]:
         is_close = all(abs(float(text) - number) <= tolerance for number, text in texts.items())
         if is_close and len(set(texts.values())) == len(numbers):
             break
-    return [texts.get(v, str(v)) if isinstance(v, float) else _text(v) for v in values]
-
-
-def _text(value: Any) -> str:
-    return date_text(value) if isinstance(value, pd.Timestamp) else str(value)
+    return [texts.get(v, str(v)) if isinstance(v, float) else as_text(v) for v in values]
 
 
 def _rounded(value: float, digits: int) -> str:

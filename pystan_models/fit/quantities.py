@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from .. import arguments
-from ..arguments import MAX_DRAWN_VALUES
 from ..arrays import Floats, Places, one_blas_thread
 from ..errors import ArgumentError, choices
 from ..posterior.draws import Draws
@@ -53,11 +52,8 @@ class Values:
     def whole(self) -> Floats:
         if not callable(self._source):
             return self._source
-        if self.shape[0] * self.shape[1] > MAX_DRAWN_VALUES:
-            raise ArgumentError(
-                f"{self.shape[1]:,} draws of {self.shape[0]:,} estimates are more than the limit "
-                f"of {MAX_DRAWN_VALUES:,} values. Use summary(), or average with average_by."
-            )
+        cure = "Use summary(), or average with average_by."
+        arguments.refuse_too_many_values(self.shape[1], self.shape[0], "estimates", cure)
         array, filled = np.empty(self.shape), 0
         with one_blas_thread():
             for block in self.blocks():

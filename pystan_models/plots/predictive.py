@@ -114,20 +114,21 @@ def plot_replicated(shown: Replicated, prob: float, ax: Any) -> Figure:
     prob, surface = arguments.probability("prob", prob), canvas(ax, 1)
     # A vague prior gives outcomes that overflow, and NaN where such a one meets a zero.
     replicates = np.nan_to_num(replicates.astype(float), nan=HUGE).clip(-HUGE, HUGE)
-    if support not in DISCRETE:
+    if shown.kind == "densities":
         tail = _TAIL
         if support == "positive" and _spans_magnitudes(replicates):
             name, replicates = f"log10({name})", np.log10(replicates.clip(min=1 / HUGE))
             observed, tail = None if observed is None else np.log10(observed), 5 * _TAIL
         legend = _densities(surface, replicates, observed, origin, tail)
         surface.label(0, x=name, y="density")
-    elif support != "binary":
+    elif shown.kind == "frequencies":
         legend = _frequencies(surface, replicates[0], observed, prob, origin)
         surface.label(0, x=name, y="share of rows")
-    elif predicted is None or observed is None:
+    elif shown.kind == "shares":
         legend = _shares(surface, replicates, observed, origin)
         surface.label(0, x=f"share of rows with {event}", y="data sets")
     else:
+        assert predicted is not None and observed is not None
         legend = _calibration(
             surface, predicted, np.vstack([observed, replicates[0]]), prob, origin
         )

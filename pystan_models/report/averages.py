@@ -1,6 +1,7 @@
 """Effects averaged over the observed rows, or over as many of them as is affordable."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -108,7 +109,7 @@ class Averages:
             values = [values[0], values[-1]]
         found = verbs.comparisons(target, where, {of.name: values}, "diff")
         # The two halves of a curve are kept apart, since a rise and a fall would cancel.
-        pairs = all_pairs(len(values))
+        pairs = list(combinations(range(len(values)), 2))  # in the order of comparisons
         kept = [(a, b) for a, b in pairs if (a == 0 if of.shape == "levels" else b == a + 1)]
         places = np.arange(len(found.labels)).reshape(len(pairs), -1)
         texts = value_texts(values)
@@ -143,11 +144,6 @@ def shortcuts_text(tables: Averages, figures: Averages | None) -> str:
         return ""
     caveat = " The intervals leave out the error of sampling rows." * (tables.rows is not None)
     return f"To save time, {'; '.join(clauses)}.{caveat}"
-
-
-def all_pairs(count: int) -> list[tuple[int, int]]:
-    """In the order of comparisons and of contrasts."""
-    return [(a, b) for a in range(count) for b in range(a + 1, count)]
 
 
 def some_of(quantities: Quantities, places: Places) -> Quantities:

@@ -1,6 +1,7 @@
 """One side of an interaction: how the effect of one predictor varies across another."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..effects.contrasts import contrast
 from ..estimates import Estimates
 from ..fit.labels import value_texts
 from ..fit.quantities import Quantities
-from .averages import Averages, all_pairs, some_of
+from .averages import Averages, some_of
 from .blocks import Beside, Block, Heading, Picture, Table, Text, joined
 from .variables import Variable
 from .wording import HEADINGS, INTERVAL, PROB, Number, chance, numbers
@@ -116,7 +117,8 @@ class Side:
     def _differences(self, effects: Quantities) -> list[Difference]:
         count = len(self._grid[self.moderator.name])
         found, n_changes = contrast(effects, self.moderator.name), len(effects.labels) // count
-        every = [(change, *pair) for pair in all_pairs(count) for change in range(n_changes)]
+        pairs = combinations(range(count), 2)  # in the order of contrasts
+        every = [(change, *pair) for pair in pairs for change in range(n_changes)]
         kept = every
         if self.moderator.shape in ("straight", "stepped"):
             kept = [one for one in every if one[1:] == (0, count - 1)]

@@ -28,7 +28,7 @@ _FORMULAS = ("formula", "second_formula")
 def record(fit: Fit, draft: Draft) -> dict[str, Any]:
     spec, frame = fit._spec, fit._spec.data.frame
     draft.attrs.update(zip(_FORMULAS, spec.options.formula.texts, strict=False))
-    draft.attrs.setdefault("stan_code", fit.model.stan_code)
+    draft.attrs["stan_code"] = fit.run.stan_code or fit.model.stan_code
     return {
         "options": draft.pack({name: getattr(spec.options, name) for name in _OPTIONS}),
         # Defaults too, so that a change in how they are chosen cannot reach a saved fit.

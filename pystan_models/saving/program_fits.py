@@ -1,6 +1,5 @@
 """The fit of a hand-written program, with what stanc said of it, so that stanc is not needed."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,7 @@ def record(fit: ProgramFit, draft: Draft) -> dict[str, Any]:
         "has_includes": source.has_includes,
         "blocks": [getattr(source, block) for block in _BLOCKS],
         "outcome": fit.program._outcome,
-        "data": asdict(job.data),
+        "data": vars(job.data),
         "sampling": sampling,
         "coords": {dim: layout.coords[dim] for dim in job.coords},
         "dims": job.dims,

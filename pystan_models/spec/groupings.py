@@ -14,7 +14,7 @@ from scipy.linalg import block_diag
 
 from ..arrays import Flags, Floats, Places
 from ..errors import DataError, FormulaError, listing
-from ..table.dates import date_text
+from ..table.dates import as_text
 from .design import Design
 from .formula import GroupTerm, Term
 from .parts import Part
@@ -160,8 +160,7 @@ class Grouping:
 
 def label_text(value: Any) -> str:
     """Subject 308 is the same as an integer, a float and a string."""
-    value = date_text(value) if isinstance(value, pd.Timestamp) else value
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _labels(frame: pd.DataFrame) -> Iterator[Label]:

@@ -100,7 +100,7 @@ def parse_formula(text: str) -> Formula:
 
 
 def _terms(
-    algebra: "Algebra", tokens: Tokens, groups: _FoundGroups | None, start: str = ""
+    algebra: Algebra, tokens: Tokens, groups: _FoundGroups | None, start: str = ""
 ) -> tuple[list[Term], list[ast.expr]]:
     """A sum's terms, and every factor that it mentions. Its group terms are added to `groups`."""
     factors: list[ast.expr] = []
@@ -116,7 +116,7 @@ def _terms(
     return terms, factors
 
 
-def _group_terms(algebra: "Algebra", tokens: Tokens, bar: int) -> list[GroupTerm]:
+def _group_terms(algebra: Algebra, tokens: Tokens, bar: int) -> list[GroupTerm]:
     """From what is between the brackets. `a/b` gives one for `a` and one for `a:b`."""
     text = algebra.text
     is_double = [token[0] for token in tokens[bar : bar + 2]] == ["|", "|"]
@@ -135,7 +135,7 @@ def _group_terms(algebra: "Algebra", tokens: Tokens, bar: int) -> list[GroupTerm
 
 
 def _with_placeholders(
-    algebra: "Algebra", tokens: Tokens, factors: list[ast.expr], groups: _FoundGroups | None
+    algebra: Algebra, tokens: Tokens, factors: list[ast.expr], groups: _FoundGroups | None
 ) -> Iterator[str]:
     """A sum with each factor as v0, v1, ..., so that formulaic sees only the algebra."""
     text, known = algebra.text, dict[str, int]()

@@ -113,12 +113,8 @@ def _as_mapping(data: Any, source: Source) -> Mapping[str, Any]:
             f"those, not {type(data).__name__}."
         )
     frame = as_frame(data)
-    used = [
-        name for name in column_names(frame) if name in (*source.inputs, "prior_only", "simulated")
-    ]
-    columns = dict.fromkeys(column_names(frame)) | {
-        name: select(frame, [name])[name] for name in used
-    }
+    used = {*source.inputs, "prior_only", "simulated"}  # of the others, a message needs the names
+    columns = {n: select(frame, [n])[n] if n in used else None for n in column_names(frame)}
     return {"N": len(frame)} | columns
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..arrays import Flags, Floats
 from ..errors import DataError, DataWarning, choices, counted, listing, warn
-from .dates import date_text, is_dates, plain_dates
+from .dates import as_text, is_dates, plain_dates
 from .doubts import refuse_doubtful
 
 _NUMBERS = ("floating", "mixed-integer-float", "decimal")
@@ -72,7 +72,7 @@ def select(frame: Any, names: Sequence[str], factors: Collection[str] = ()) -> p
     for name in set(factors) & set(names):
         if _with_kind(chosen[name])[1] in _DATES:
             dates = pd.Categorical(plain_dates(chosen[name]))
-            chosen[name] = dates.rename_categories(date_text)
+            chosen[name] = dates.rename_categories(as_text)
     return chosen
 
 

@@ -88,5 +88,6 @@ def from_days(days: Any) -> Any:
     return (np.asarray(days) * 86_400e6).round().astype(np.int64).astype("datetime64[us]")
 
 
-def date_text(date: pd.Timestamp) -> str:
-    return str(date).removesuffix(" 00:00:00")
+def as_text(value: Any) -> str:
+    """As `str`, except that a date at midnight has no time."""
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)

@@ -52,7 +52,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     filled = np.zeros((len(places), max(len(rows[place]) for place in places)), dtype=bool)
     for flags, place in zip(filled, places, strict=True):
         flags[: len(rows[place])] = list(map(is_filled, rows[place]))
-    # Judged by the later rows, and by two at least, or a long title would count as the table.
+    # Judged by the later rows, or a long title would count as the table.
     later = filled[len(filled) // 2 :]
     used = np.flatnonzero(later.mean(axis=0) >= 0.5)
     filled = filled[:, used] if len(used) else filled
