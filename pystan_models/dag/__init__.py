@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
-from . import arguments, dag_text
+from .. import arguments
+from ..errors import ArgumentError, FormulaError, choices, listing
+from ..graph import Graph, Node
+from . import notation
 from .adjustment import Adjustment, separated
-from .errors import ArgumentError, FormulaError, choices, listing
-from .graph import Graph, Node
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +30,7 @@ class Dag:
     latent: tuple[str, ...]
 
     def __init__(self, text: str, latent: Collection[str] | None = ()) -> None:
-        nodes, edges, common_causes = dag_text.read(text)
+        nodes, edges, common_causes = notation.read(text)
         object.__setattr__(self, "nodes", tuple(nodes))
         object.__setattr__(self, "edges", tuple(edges))
         hidden = self._several("latent", latent).union(common_causes)
@@ -38,13 +39,13 @@ class Dag:
         if not nx.is_directed_acyclic_graph(graph):
             cycle = [cause for cause, _ in nx.find_cycle(graph)]
             raise FormulaError(
-                f"The graph has a cycle, {dag_text.chain([*cycle, cycle[0]])}. Remove an arrow, "
+                f"The graph has a cycle, {notation.chain([*cycle, cycle[0]])}. Remove an arrow, "
                 "or give a variable one node for each time, as in 'A1 -> B -> A2'."
             )
 
     def __repr__(self) -> str:
         latent = f", latent={list(self.latent)}" if self.latent else ""
-        return f"Dag({dag_text.write(self.nodes, self.edges)!r}{latent})"
+        return f"Dag({notation.write(self.nodes, self.edges)!r}{latent})"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Dag) and self._unordered() == other._unordered()
@@ -88,7 +89,7 @@ class Dag:
         outcome: str | None = None,
     ) -> "Figure":
         """Causes to the left of their effects, unless `positions` gives each node's (x, y)."""
-        from .plots.graphs import plot_graph
+        from ..plots.graphs import plot_graph
 
         named = {"exposure": exposure, "outcome": outcome}
         roles = self._roles({role: name for role, name in named.items() if name is not None})

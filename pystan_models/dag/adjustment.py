@@ -7,7 +7,7 @@ from typing import Self
 
 import networkx as nx
 
-from .errors import ArgumentError
+from ..errors import ArgumentError
 
 MAX_MINIMAL_SETS = 2_000
 MAX_CANDIDATES = 14

@@ -5,7 +5,7 @@ import re
 import reprlib
 from collections.abc import Iterator, Sequence
 
-from .errors import FormulaError
+from ..errors import FormulaError
 
 MAX_CHARACTERS = 100_000
 MAX_NODES = 200
