@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..errors import ArgumentError, PriorError, choices, listing, quoted
-from .design import Design, Term
+from .design import Design, NamedTerm
 from .distributions import Prior, parse_prior
 from .expression import MAX_LENGTH, factors_in, known_spelling, squeezed
 from .groupings import Grouping
@@ -140,7 +140,7 @@ def _check_correlations(grouping: Grouping, priors: Mapping[str, Prior]) -> None
                 )
 
 
-def _are_factors_of(factors: list[str], term: Term) -> bool:
+def _are_factors_of(factors: list[str], term: NamedTerm) -> bool:
     return len(factors) == len(term.spellings) and all(
         any(squeezed(spelling) in factors for spelling in spellings) for spellings in term.spellings
     )
