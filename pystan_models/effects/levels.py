@@ -9,11 +9,11 @@ from ..arrays import Floats, Places
 from ..errors import ArgumentError, listing
 from ..fit.quantities import Origin, Quantities, Values
 from ..posterior.draws import Draws
+from ..spec.frame_evaluator import FrameEvaluator
 from ..spec.groupings import Grouping
 from ..spec.layout import unused_name
 from ..spec.parts import Part
 from ..spec.specification import Specification
-from ..spec.transforms import FrameEvaluator
 from .groups import find_grouping
 
 

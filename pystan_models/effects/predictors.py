@@ -24,9 +24,9 @@ from ..spec.codings import (
     request_of,
     source_of,
 )
+from ..spec.frame_evaluator import FrameEvaluator
 from ..spec.groupings import label_text
 from ..spec.specification import Specification
-from ..spec.transforms import FrameEvaluator
 from ..table import dates
 
 MAX_GRID = 1_000_000

@@ -12,7 +12,8 @@ from ..arguments import refuse_too_many_values
 from ..arrays import Flags, Floats
 from ..errors import FormulaError, choices, listing, quoted
 from ..spec import expression
-from ..spec.expression import ELEMENTWISE, Evaluator, known_spelling
+from ..spec.expression import ELEMENTWISE, Evaluator
+from ..spec.spelling import known_spelling
 from .quantities import Origin, Quantities, Values
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)

@@ -11,13 +11,13 @@ from ..table import columns as table
 from .defaults import default_priors, needing_the_outcome
 from .design import Design, learn_design, refuse_unused_references
 from .formula import Term
+from .frame_evaluator import FrameEvaluator
 from .groupings import learn_groupings
 from .inputs import Options, UsedData
 from .outcome import encode_outcome, trials_in
 from .parts import Part
 from .priors import Parameters
 from .specification import Specification, code_rows
-from .transforms import FrameEvaluator
 
 
 def specify(options: Options, data: UsedData) -> Specification:

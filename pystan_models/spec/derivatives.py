@@ -14,10 +14,11 @@ from ..arrays import Floats
 from ..errors import DataError
 from ..table.columns import name_rows
 from .expression import function_of, key_of, label_of, names_in
+from .frame_evaluator import FrameEvaluator
 from .links import LINKS
 from .parts import Part
 from .specification import Specification
-from .transforms import TRANSFORMS, FrameEvaluator
+from .transforms import TRANSFORMS
 
 # Of each function in ELEMENTWISE. None marks a step function.
 SLOPES: dict[str, Callable[[Floats], Any] | None] = {

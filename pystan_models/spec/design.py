@@ -15,8 +15,9 @@ from .columns import Column, Variables, multiply_powers
 from .expression import function_of, label_of
 from .factors import FactorLearner
 from .formula import Term
+from .frame_evaluator import FrameEvaluator
 from .full_rank import choose_blocks
-from .transforms import TRANSFORMS, FrameEvaluator, options_of
+from .transforms import TRANSFORMS, options_of
 
 MAX_COLUMNS = 5_000
 MAX_CELLS = 500_000_000

@@ -11,7 +11,8 @@ from ..errors import ArgumentError, DataError, FormulaError, listing
 from .codings import Coding, as_codes, find_level, levels_of, request_of, source_of
 from .columns import Atom, Column, Level, as_product
 from .expression import function_of, key_of, label_of
-from .transforms import FrameEvaluator, options_of
+from .frame_evaluator import FrameEvaluator
+from .transforms import options_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,9 +17,9 @@ from ..errors import DataError, FormulaError, listing
 from ..table.dates import as_text
 from .design import Design
 from .formula import GroupTerm, Term
+from .frame_evaluator import FrameEvaluator
 from .parts import Part
 from .rows import Rows, distinct_rows
-from .transforms import FrameEvaluator
 
 MAX_VARYING = 30
 MAX_EFFECTS = 10_000_000

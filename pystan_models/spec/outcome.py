@@ -12,7 +12,7 @@ from ..table.columns import name_rows
 from .codings import find_level, level_codes, levels_of, source_of
 from .expression import label_of
 from .families import Family
-from .transforms import FrameEvaluator
+from .frame_evaluator import FrameEvaluator
 
 _YES = {"1", "1.0", "true", "t", "yes", "y"}
 _NO = {"0", "0.0", "false", "f", "no", "n"}

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats
 from .centring import Centring, learn_centring
 from .design import Design
-from .transforms import FrameEvaluator
+from .frame_evaluator import FrameEvaluator
 
 
 @dataclass(frozen=True)

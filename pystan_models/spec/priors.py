@@ -8,8 +8,9 @@ from functools import cached_property
 from ..errors import ArgumentError, PriorError, choices, listing, quoted
 from .design import Design, NamedTerm
 from .distributions import Prior, parse_prior
-from .expression import MAX_LENGTH, factors_in, known_spelling, squeezed
+from .expression import MAX_LENGTH
 from .groupings import Grouping
+from .spelling import factors_in, known_spelling, squeezed
 
 # A key's specificity, and the parameters that it reaches.
 type _Reach = tuple[int, tuple[str, ...]]

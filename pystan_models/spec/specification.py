@@ -16,6 +16,7 @@ from .design import Design
 from .distributions import Prior
 from .expression import label_of
 from .families import Family
+from .frame_evaluator import FrameEvaluator
 from .groupings import Grouping
 from .inputs import Options, UsedData
 from .likelihoods import Likelihood
@@ -23,7 +24,7 @@ from .links import LINKS, Link
 from .parts import Part
 from .priors import Parameters
 from .rows import Rows, compress_normal, merge_repeats
-from .transforms import FrameEvaluator, State
+from .transforms import State
 
 type Coder = Callable[[Part, FrameEvaluator], tuple[Floats, Floats]]
 
