@@ -78,7 +78,7 @@ def restore(saved: Saved) -> Fit:
         spec = specify(options, UsedData(frame, **record["data"]))
 
     draws, diagnostics = samples.restore(saved)
-    names = (*spec.parameters.names, *(name for g in spec.groupings for name in g.effects))
+    names = tuple(spec.parameters.names_with_effects)
     if names != draws.names:
         raise FileError(
             f"Its formula has the parameters {listing(names, 5)}, but its draws are of "

@@ -43,9 +43,7 @@ def specify(options: Options, data: UsedData) -> Specification:
 
     parts = tuple(
         Part.learn(design, source, own.offsets, given)
-        for design, own in zip(
-            parameters.designs, (formula, formula.second or formula), strict=False
-        )
+        for design, own in zip(parameters.designs, formula.with_second, strict=True)
     )
     with np.errstate(over="ignore", invalid="ignore"):  # the defaults refuse such sizes
         rows = code_rows(parts, groupings, source, Part.coded)
@@ -94,7 +92,7 @@ def _learn_parameters(options: Options, rows: FrameEvaluator) -> Parameters:
     refuse_unused_references(options.reference, (*designs, *varying))
 
     parameters = Parameters(tuple(designs), extras[len(designs) - 1 :], tuple(groupings))
-    names = Counter([*parameters.names, *(name for g in groupings for name in g.effects)])
+    names = Counter(parameters.names_with_effects)
     if repeated := [name for name, count in names.items() if count > 1]:
         raise FormulaError(
             f"Several parameters would be named {listing(repeated, 5)}. Rename the column or level."

@@ -35,8 +35,12 @@ class Formula:
     second: "Formula | None" = None  # of the family's second parameter
 
     @property
+    def with_second(self) -> list["Formula"]:
+        return [self, self.second] if self.second else [self]
+
+    @property
     def texts(self) -> list[str]:
-        return [self.text, self.second.text] if self.second else [self.text]
+        return [formula.text for formula in self.with_second]
 
     @property
     def full_text(self) -> str:

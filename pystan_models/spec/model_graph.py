@@ -20,10 +20,7 @@ def model_graph(spec: Specification) -> Graph:
         nodes.setdefault(node.name, node)
         edges.extend((node.name, head) for head in into)
 
-    for part, own, head in zip(
-        spec.parts, (formula, formula.second), ("mean", "second"), strict=False
-    ):
-        assert own is not None
+    for part, own, head in zip(spec.parts, formula.with_second, ("mean", "second"), strict=False):
         for label, names in _terms(part):
             add(Node(f"prior {label}", _with_prior(spec, label, names), "parameter"), head)
         columns = replace(own, second=None).coded_columns

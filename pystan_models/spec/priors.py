@@ -38,6 +38,11 @@ class Parameters:
     def names(self) -> list[str]:
         return self.coefficients + self.scalars
 
+    @property
+    def names_with_effects(self) -> list[str]:
+        """Of every column of the draws."""
+        return self.names + [name for grouping in self.groupings for name in grouping.effects]
+
     def merge_keys(
         self, old: Mapping[str, str | None], new: Mapping[str, str | None]
     ) -> dict[str, str | None]:

@@ -77,7 +77,7 @@ def select(frame: Any, names: Sequence[str], factors: Collection[str] = ()) -> p
 
 
 def _from_polars(column: Any) -> Any:
-    # Not `to_pandas`, which needs pyarrow.
+    # Not `to_pandas`, which would round large whole numbers to floats if one is missing.
     if type(column.dtype).__name__ == "Enum":
         return pd.Categorical(column.to_list(), categories=column.dtype.categories.to_list())
     return pd.array(column.to_list()) if column.null_count() else column.to_numpy()
