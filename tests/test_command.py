@@ -219,6 +219,14 @@ def test_summary_and_code_of_a_saved_fit(call, fit):
     assert (data.keys(), data["prior_only"]) == (plain.data.keys(), 1)
 
 
+@pytest.mark.parametrize("flag", ["", "--plain"])
+def test_code_prints_the_source_without_computing_its_data(call, file, monkeypatch, flag):
+    expected = psm.Model("hit ~ x + (1 | g)", file, family="bernoulli").to_stan(fast=not flag).code
+    monkeypatch.delattr(psm.Model, "to_stan")
+    line = f"code '{file}' 'hit ~ x + (1 | g)' --family bernoulli {flag}"
+    assert call(line) == (0, expected, "")
+
+
 def test_compare_and_crosscheck(call, fit, tmp_path):
     assert call("fit d.csv 'z ~ x' --seed 1 --out small.nc")[0] == 0
     expected = psm.compare({"fit": fit, "small": psm.load("small.nc")}, scale="deviance")

@@ -7,6 +7,7 @@ import pystan_models as psm
 from ..arguments import one_of
 from ..base_fit import BaseFit
 from ..stan_backend.files import as_json
+from ..stan_backend.program import Structure, render
 from .given import READING, Options, by_key, refuse_any, take
 from .output import Output
 from .results import show_parameters
@@ -54,10 +55,11 @@ def code(options: Options) -> int:
         model = saved.model  # type: ignore[union-attr]
     if shown == "model":
         print(model)
-        return DONE
-    is_prior = how.pop("prior_only", False) or bool(model.spec.data.missing_outcome)
-    inputs = model.to_stan(prior_only=is_prior, **how)
-    print(inputs.code.rstrip("\n") if shown == "stan" else as_json(inputs.data).decode())
+    elif shown == "stan":  # not `to_stan`, whose data can take a rough fit to compute
+        print(render(Structure.of(model.spec, fast=how.get("fast", True))).rstrip("\n"))
+    else:
+        is_prior = how.pop("prior_only", False) or bool(model.spec.data.missing_outcome)
+        print(as_json(model.to_stan(prior_only=is_prior, **how).data).decode())
     return DONE
 
 
