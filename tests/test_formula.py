@@ -237,5 +237,26 @@ def test_mistakes_are_named(d, formula, message):
         psm.Model(formula, d)
 
 
+@pytest.mark.parametrize(
+    "right",
+    [
+        *("(0 + g)", "(g + 0)", "(g - 1)", "(-1 + g)", "x + (0 + g)", "((0 + g) + x)"),
+        *("(g - (1))", "x * (g - 1)", "(0 + g):x", "g / (x - 1)", "(0 + x + z)**2"),
+        *("0 + (0 + g)", "x + ((0 + x) | g)"),
+    ],
+)
+def test_the_intercept_cannot_be_taken_away_inside_brackets(right):
+    with pytest.raises(psm.FormulaError, match="Put the 0 outside"):
+        parse_formula(f"y ~ {right}")
+
+
+@pytest.mark.parametrize(
+    "right",
+    ["0 + (x + z)", "(x + z) - 1", "-1 + (x + z)", "(x + z) - (1)", "0 + x + z + (0 + x | g)"],
+)
+def test_the_intercept_can_be_taken_away_outside_brackets(d, right):
+    assert list(columns(f"y ~ {right}", d)) == ["x", "z"]
+
+
 def test_a_long_sum_parses():
     assert len(parse_formula("y ~ " + " + ".join(f"x{n}" for n in range(1500))).terms) == 1501

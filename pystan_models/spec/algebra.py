@@ -70,12 +70,25 @@ class Algebra:
         for step in reversed(steps):
             symbol, (left, *right) = step.operator.symbol, step.args
             if not right:
-                terms = {} if symbol == "-" else terms
+                if symbol == "-":
+                    self._refuse_inner_intercept(terms, depth)
+                    terms = {}
             elif symbol in ("**", "^"):
                 terms = self._power(terms, _exponent(left, right[0]))
             else:
-                terms = self._combine(terms, symbol, self._sum(right[0], depth + 1))
+                other = self._sum(right[0], depth + 1)
+                if symbol == "-":
+                    self._refuse_inner_intercept(other, depth)
+                terms = self._combine(terms, symbol, other)
         return terms
+
+    def _refuse_inner_intercept(self, taken_away: _Sum, depth: int) -> None:
+        """R drops the intercept of `y ~ (0 + g)` and formulaic keeps it, so neither is assumed."""
+        if depth and frozenset() in taken_away:
+            raise FormulaError(
+                f"{quoted(self.text)} takes the intercept away inside brackets, where that would "
+                "have no effect. Put the 0 outside them, as in y ~ 0 + (a + b) or (0 + x | g)."
+            )
 
     def _combine(self, left: _Sum, symbol: str, right: _Sum) -> _Sum:
         """`left` is changed in place, so that a long sum is not copied for each of its terms."""
