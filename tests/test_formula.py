@@ -54,6 +54,7 @@ def columns(formula, data, **options):
         "g / h / x",
         "g * x - x",
         "log(x) + I(-x**2) + I(x * z / 10)",
+        "I(x * 2 ** 3) + I(log(2) * z) + I((x * (1 + 2)) ** 2 * z)",
         "center(x) * scale(z)",
         "poly(x, 3)",
         "bs(x, df=5)",

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .codings import Coding
-from .expression import function_of
+from .expression import function_of, names_in
 from .transforms import MAX_DEGREE
 
 
@@ -121,7 +121,9 @@ def as_product(node: ast.expr) -> tuple[float, list[tuple[ast.expr, int]]]:
             return -constant, powers
         case ast.BinOp(left, ast.Mult(), right):
             (first, first_powers), (second, second_powers) = as_product(left), as_product(right)
-            return first * second, first_powers + second_powers
+            powers = first_powers + second_powers
+            if all(any(names_in(base)) for base, _ in powers):  # log(2) is no variable to centre
+                return first * second, powers
         case ast.BinOp(left, ast.Div(), ast.Constant(int() | float() as divisor)) if divisor:
             constant, powers = as_product(left)
             return constant / divisor, powers
