@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pystan_models as psm
+from pystan_models.spec.groupings import Grouping
 from pystan_models.spec.model_graph import model_graph
 from pystan_models.spec.parsing import parse_formula
 
@@ -36,6 +37,32 @@ def test_lme4s_notation(d, terms, expected):
     model = psm.Model(f"y ~ x + {terms}", d)
     assert [name for name in model.priors if name.startswith(("sd(", "cor("))] == expected
     assert pickle.loads(pickle.dumps(model)).priors == model.priors
+
+
+@pytest.mark.parametrize("factors", ["g", "w", "o", "flag", "day", "w:g:flag"])
+def test_a_models_own_rows_get_their_levels_without_a_search(d, factors, monkeypatch):
+    d = d.assign(
+        g=pd.Categorical(d.g, ["c", "none", "a", "b"]),
+        o=d.o.round(1),
+        flag=d.hit == 1,
+        day=pd.Timestamp("2024-01-31") - pd.to_timedelta(d.w, "D"),
+    )
+    with monkeypatch.context() as patch:
+        patch.delattr(Grouping, "find")  # which takes seconds for a million levels
+        spec = psm.Model(f"y ~ (1 | {factors})", d).spec
+    found, unseen = spec.groupings[0].find(spec.data.frame)
+    assert (spec.rows.levels[:, 0].tolist(), unseen) == (found.tolist(), [])
+
+
+def test_the_rows_may_be_labelled_by_their_group(d):
+    spec = psm.Model("y ~ (1 | g)", d.set_index("g", drop=False)).spec
+    assert spec.rows.levels[:4, 0].tolist() == [0, 1, 2, 0]
+
+
+def test_two_levels_that_read_the_same_are_refused(d):
+    d["g"] = pd.Categorical([1, "1", "b"] * 40)
+    with pytest.raises(psm.FormulaError, match=r"would be named 'Intercept\|g\[1\]'"):
+        psm.Model("y ~ (1 | C(g, exact=True))", d)
 
 
 def test_case_8_classes_are_within_schools():

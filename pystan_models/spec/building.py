@@ -52,7 +52,7 @@ def specify(options: Options, data: UsedData) -> Specification:
         y=y,
         weights=table.weights_in(frame, options.weights),
         trials=trials_in(frame, options.trials) if options.trials else None,
-        levels=np.column_stack([g.find(frame)[0] for g in groupings]) if groupings else None,
+        levels=np.column_stack([g.own_levels(frame) for g in groupings]) if groupings else None,
     )
     defaults = default_priors(family, options.link, parts, parameters, rows, given)
     priors = defaults.priors | given

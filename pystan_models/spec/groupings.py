@@ -85,7 +85,7 @@ class Grouping:
 
     @cached_property
     def level_names(self) -> list[str]:
-        return [":".join(label) for label in self._places]
+        return list(map(":".join, _labels(self.levels)))
 
     @property
     def effects(self) -> list[str]:
@@ -142,6 +142,11 @@ class Grouping:
                 result[..., place] = np.vecdot(root[..., a, :], root[..., b, :]).clip(-1, 1)
         return result
 
+    def own_levels(self, frame: pd.DataFrame) -> Places:
+        """What `find` gives for the rows that the levels were learnt from, without any text."""
+        names = list(self.levels.columns)
+        return _unlabelled(frame, names).groupby(names).ngroup().to_numpy(dtype=np.intp)
+
     def find(self, frame: pd.DataFrame) -> tuple[Places, list[Label]]:
         """Each row's level. Labels that are not known are numbered on from the last that is."""
         columns = frame[self.levels.columns]
@@ -164,7 +169,10 @@ def label_text(value: Any) -> str:
 
 
 def _labels(frame: pd.DataFrame) -> Iterator[Label]:
-    return zip(*(map(label_text, column.tolist()) for _, column in frame.items()), strict=True)
+    def texts(column: pd.Series) -> Iterator[str]:
+        return map(str if column.dtype.kind == "i" else label_text, column.tolist())  # for speed
+
+    return zip(*(texts(column) for _, column in frame.items()), strict=True)
 
 
 def learn_groupings(
@@ -194,7 +202,12 @@ def learn_groupings(
 def _levels(term: GroupTerm, frame: pd.DataFrame) -> pd.DataFrame:
     names = term.columns
     first, _ = distinct_rows((frame[name] for name in names), len(frame))
-    return frame[names].take(first).sort_values(names, ignore_index=True)
+    return _unlabelled(frame, names).take(first).sort_values(names, ignore_index=True)
+
+
+def _unlabelled(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """pandas will not sort or group by a name that the rows' labels have too."""
+    return frame[names].reset_index(drop=True)
 
 
 def _check_columns(name: str, designs: Sequence[Design]) -> None:
