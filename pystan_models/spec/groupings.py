@@ -145,7 +145,7 @@ class Grouping:
     def own_levels(self, frame: pd.DataFrame) -> Places:
         """What `find` gives for the rows that the levels were learnt from, without any text."""
         names = list(self.levels.columns)
-        return _unlabelled(frame, names).groupby(names).ngroup().to_numpy(dtype=np.intp)
+        return np.array(_unlabelled(frame, names).groupby(names).ngroup(), dtype=np.intp)
 
     def find(self, frame: pd.DataFrame) -> tuple[Places, list[Label]]:
         """Each row's level. Labels that are not known are numbered on from the last that is."""
