@@ -139,6 +139,24 @@ def test_splines_extend_past_their_range(d):
     np.testing.assert_allclose(found.iloc[:, 1:], expected, atol=1e-10)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "df=50",
+        "df=4, degree=1, include_intercept=True",
+        "knots=[3, 3, 6], degree=2",
+        "knots=[3, 3, 3, 6], degree=1",
+        "knots=[5], lower_bound=2, upper_bound=8",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::pystan_models.DataWarning")
+def test_b_splines_are_formulaics_at_their_knots_and_beyond_their_ends(d, options):
+    new = pd.DataFrame({"x": [-1, d.x.min(), 2, 3, 5, 6, 8, d.x.max(), 11]})
+    learnt = formulaic.model_matrix(f"0 + bs(x, {options}, extrapolation='extend')", d).model_spec
+    found = psm.Model(f"y ~ 0 + bs(x, {options})", d).design_matrix(new)
+    np.testing.assert_allclose(found, learnt.get_model_matrix(new), rtol=1e-10, atol=1e-12)
+
+
 def test_natural_spline_is_scipys_without_its_first_column(d):
     knots = [d.x.min(), 3, 6, d.x.max()]
     expected = CubicSpline(knots, np.eye(4), bc_type="natural")(d.x)[:, 1:]

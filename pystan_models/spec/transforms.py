@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from formulaic.transforms import basis_spline, cyclic_cubic_spline, natural_cubic_spline
+from formulaic.transforms import cyclic_cubic_spline, natural_cubic_spline
 
 from ..arrays import Floats, weighted_mean, weighted_quantiles, weighted_sample_sd
 from ..errors import FormulaError
@@ -69,6 +69,9 @@ def _b_spline(
     lower_bound: float | None = None,
     upper_bound: float | None = None,
 ) -> Floats:
+    """The same basis as formulaic's, but SciPy computes only a row's few non-zero values."""
+    from scipy.interpolate import BSpline  # slow to import
+
     _require_whole("degree", degree, 1, MAX_DEGREE)
     if not state:
         lower = x.min() if lower_bound is None else lower_bound
@@ -85,17 +88,9 @@ def _b_spline(
                 f"the knots must lie strictly between {lower:g} and {upper:g}. "
                 "If many rows share an end value, lower df or give knots"
             )
-    basis = basis_spline(
-        x,
-        knots=knots,
-        degree=degree,
-        include_intercept=include_intercept,
-        lower_bound=lower_bound,
-        upper_bound=upper_bound,
-        extrapolation="extend",
-        _state=state,
-    )
-    return np.column_stack(list(basis.values()))
+        state["knots"] = np.pad([float(lower), *knots, float(upper)], degree, mode="edge")
+    basis = BSpline.design_matrix(x, state["knots"], degree, extrapolate=True).toarray(order="F")
+    return basis if include_intercept else basis[:, 1:]
 
 
 def _cubic_spline(spline: Callable[..., Any]) -> Callable[..., Floats]:
@@ -108,6 +103,7 @@ def _cubic_spline(spline: Callable[..., Any]) -> Callable[..., Floats]:
         lower_bound: float | None = None,
         upper_bound: float | None = None,
     ) -> Floats:
+        """Its knots are quantiles of the distinct values, which weights do not change."""
         if df is not None:
             _require_whole("df", df, 2, MAX_SPLINE_COLUMNS)
             df += 1
