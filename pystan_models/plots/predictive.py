@@ -22,6 +22,7 @@ from ..posterior.draws import Draws
 from ..spec.describe import mean_name, outcome_name
 from ..spec.families import DISCRETE
 from ..spec.specification import Specification
+from ..validation.thinning import systematic_sample
 from .canvas import PALETTE, REFERENCE_LINE, Canvas, canvas
 from .marks import MAX_LINES
 from .on_axes import collection, dataset
@@ -141,9 +142,7 @@ def _occurrences(weights: Floats, rng: np.random.Generator) -> Places:
     if weights.sum() <= MOST_OUTCOMES and (weights == weights.round()).all():
         return np.repeat(np.arange(len(weights)), weights.astype(int))
     size = int(min(max(weights.sum(), len(weights)), MOST_OUTCOMES))
-    order = rng.permutation(len(weights))
-    ends = np.cumsum(weights[order])
-    return order[np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)]
+    return systematic_sample(rng.permutation(len(weights)), weights, size)
 
 
 def _densities(

@@ -16,6 +16,7 @@ from ..fit.labels import value_texts
 from ..fit.quantities import Quantities, Values
 from ..posterior.draws import Draws
 from ..spec.specification import Specification
+from ..validation.thinning import systematic_sample, thinned
 from .blocks import joined
 from .variables import Subject, Variable
 from .wording import in_words
@@ -151,16 +152,10 @@ def some_of(quantities: Quantities, places: Places) -> Quantities:
     return replace(quantities, labels=labels, values=Values.of(quantities.values.whole()[places]))
 
 
-def thinned(draws: Draws, most: int) -> Draws:
-    count = len(draws.flat)
-    return draws if count <= most else draws.take(np.arange(most) * count // most)
-
-
 def _sample(spec: Specification, draws: Draws, size: int) -> Places:
     """Evenly through the rows in order of their prediction, which effects mostly vary with."""
     rows, rng = spec.rows, np.random.default_rng([draws.run.seed, 9])
     shuffled = rng.permutation(len(rows))  # or ties would keep any pattern in the data's order
     predicted = rows.x @ draws.centred[..., : rows.x.shape[1]].mean(axis=(0, 1)) + rows.offset
     order = shuffled[np.argsort(predicted[shuffled], stable=True)]
-    ends = np.cumsum(rows.counts[order])
-    return order[np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)]
+    return systematic_sample(order, rows.counts, size)

@@ -7,7 +7,8 @@ from ..estimates import Estimates
 from ..fit.quantities import MOST_HELD, Origin, columns_named
 from ..result import Fit
 from ..spec.groupings import Grouping
-from .averages import FOR_FIGURES, FOR_TABLES, Averages, shortcuts_text, some_of, thinned
+from ..validation.thinning import thinned
+from .averages import FOR_FIGURES, FOR_TABLES, Averages, shortcuts_text, some_of
 from .blocks import Heading, Note, Picture, Section, Text, joined
 from .diagnostics import is_trusted
 from .effects import scale_text, settings_of

@@ -15,7 +15,7 @@ from ..errors import counted
 from ..fit.labels import value_texts
 from ..result import Fit
 from ..spec.rows import distinct_rows
-from .averages import thinned
+from ..validation.thinning import thinned
 from .blocks import Beside, Note, Picture, Section, Table, joined
 from .wording import signed
 

@@ -17,7 +17,7 @@ from ..program_fit import ProgramFit
 from ..result import Fit
 from ..spec.specification import Specification
 from ..stan_backend.toolchain import find_toolchain
-from .averages import thinned
+from ..validation.thinning import thinned
 from .blocks import Beside, Note, Picture, Section, Table, joined
 from .wording import INTERVAL, PROB, in_words, signed, span
 

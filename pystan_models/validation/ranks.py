@@ -16,6 +16,7 @@ from ..spec.specification import Specification
 from ..stan_backend import hand_written
 from ..stan_backend.sampling import Request
 from .simulation import simulate, with_outcomes
+from .thinning import spaced, thinned
 
 N_RANKED = 99  # draws, thinned evenly from each fit, so that ranks run from 0 to 99
 LEVEL = 0.001
@@ -41,7 +42,7 @@ def of_model(
             draws, diagnostics = fitting.sample(spec, request, prior_only=False)
         except Error as error:
             raise SamplingError(f"Simulation {seed[1] + 1} could not be fitted. {error}") from error
-        some = draws.take(_thinned(draws))
+        some = thinned(draws, N_RANKED)
         true = dict(zip(truth.names, truth.flat[0], strict=True))
         ranks = _ranks(some, true, rng)
         ranks[LIKELIHOOD] = _rank(_log_likelihood(spec, some), _log_likelihood(spec, truth), rng)
@@ -60,7 +61,7 @@ def program_truths(
     draws, y_rep = prior.draws, prior.per_row["y_rep"].values
     sampled, y_rep = prior.parameter_places, y_rep.reshape(*y_rep.shape[:-2], -1)
     seeds = np.random.default_rng(request.schedule.seed).integers(2**31, size=count)
-    for place, seed in zip(_thinned(draws, count), seeds, strict=True):
+    for place, seed in zip(spaced(draws, count), seeds, strict=True):
         yield {draws.names[n]: draws.flat[place, n] for n in sampled}, y_rep[..., place], int(seed)
 
 
@@ -70,7 +71,7 @@ def of_program(
     true, y, seed = truth
     job = replace(job.with_values(**{outcome: y}), request=job.request.with_schedule(seed=seed))
     output = hand_written.draw(job)
-    ranks = _ranks(output.draws.take(_thinned(output.draws)), true, np.random.default_rng(seed))
+    ranks = _ranks(thinned(output.draws, N_RANKED), true, np.random.default_rng(seed))
     return Trial(ranks, output.diagnostics.symptoms)
 
 
@@ -79,10 +80,6 @@ def p_values(ranks: Places) -> Floats:
     counts, n, shares = (ranks[..., None] < CUTS).sum(axis=0), len(ranks), CUTS / (N_RANKED + 1)
     tails = np.minimum(special.bdtr(counts, n, shares), special.bdtr(n - counts, n, 1 - shares))
     return np.minimum(2 * len(CUTS) * tails.min(axis=1), 1)
-
-
-def _thinned(draws: Draws, count: int = N_RANKED) -> Places:
-    return (np.arange(count) * len(draws.flat) // count).astype(np.intp)
 
 
 def _ranks(draws: Draws, true: dict[str, float], rng: np.random.Generator) -> dict[str, int]:
