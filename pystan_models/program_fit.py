@@ -22,13 +22,13 @@ from .fit.quantities import Origin, Quantities, columns_named
 from .result import Fit
 from .spec.layout import element_names
 from .stan_backend.hand_written import Job, Output, densities_at, draw
+from .validation.replicates import Replicated, from_program
 
 if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from .plots.predictive import Replicated
     from .program import StanProgram
 
 _ELEMENT = re.compile(r"(`[^`]*`)|\b\w+\[[^\[\]`]*\]")
@@ -76,13 +76,11 @@ class ProgramFit(BaseFit):
 
         return plot_replicated(self._replicated(draws), prob, ax)
 
-    def _replicated(self, count: int | None) -> "Replicated":
-        from .plots.predictive import written
-
+    def _replicated(self, count: int | None) -> Replicated:
         y_rep, log_lik = self._per_row("y_rep"), None
         if self._has_log_lik and self._outcomes("log_lik").values is not None:
             log_lik = self._per_row("log_lik")
-        return written(y_rep, log_lik, self._outcomes("y_rep"), self._draws, count)
+        return from_program(y_rep, log_lik, self._outcomes("y_rep"), self._draws, count)
 
     def to_arviz(self, log_likelihood: bool = True, predictive: bool = True) -> "xr.DataTree":
         """`idata` with `log_lik` and `y_rep`, each under the outcome's name as ArviZ expects."""

@@ -11,12 +11,13 @@ from ..base_fit import BaseFit
 from ..errors import DiagnosticsWarning, SamplingError, ToolchainError
 from ..fit import per_row
 from ..fit.labels import value_texts
-from ..plots.predictive import CURVES, HUGE, Replicated, plot_replicated, replicated
+from ..plots.predictive import HUGE, plot_replicated
 from ..posterior.draws import Draws
 from ..program_fit import ProgramFit
 from ..result import Fit
 from ..spec.specification import Specification
 from ..stan_backend.toolchain import find_toolchain
+from ..validation.replicates import CURVES, Replicated, from_formula
 from ..validation.thinning import thinned
 from .blocks import Beside, Note, Picture, Section, Table, joined
 from .wording import INTERVAL, PROB, in_words, signed, span
@@ -150,7 +151,7 @@ def _replicated(section: Section, fit: BaseFit) -> tuple[Replicated, Floats]:
     spec, draws = fit._spec, fit._draws
     if spec.has_restricted_link and fit.run.prior_only:
         draws = _with_positive_means(section, spec, thinned(draws, 2 * _DATA_SETS))
-    return replicated(spec, draws, _DATA_SETS), spec.rows.weights
+    return from_formula(spec, draws, _DATA_SETS), spec.rows.weights
 
 
 def _with_positive_means(section: Section, spec: Specification, draws: Draws) -> Draws:

@@ -1,1 +1,1 @@
-"""Whether the fitting is right: against another implementation, and by calibration."""
+"""Checks of a fit: against another implementation, by calibration, and against its data."""
