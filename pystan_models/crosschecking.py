@@ -17,7 +17,7 @@ from .fit.display import MOST_ROWS_SHOWN, Displayed, Page, to_precision
 from .program_fit import ProgramFit
 from .pymc_backend import require_pymc
 from .result import Fit
-from .validation import moments, sides
+from .validation import moments
 from .validation.comparison import Comparison, Results
 from .validation.stan_sides import StanSide, of_model, of_program
 from .validation.with_stan import against_fit
@@ -123,7 +123,6 @@ def crosscheck(
 def _comparison(
     fit: BaseFit, ours: StanSide, against: Any, names: dict[str, Any], rng: np.random.Generator
 ) -> Comparison:
-    prior_only = fit.run.prior_only
     if against is None:
         if not isinstance(fit, Fit):
             raise ArgumentError(
@@ -135,7 +134,7 @@ def _comparison(
 
         return against_translation(ours, fit._spec, names, rng)
     if isinstance(against, BaseFit):
-        if against.run.prior_only != prior_only:
+        if against.run.prior_only != fit.run.prior_only:
             raise ArgumentError("One fit is of the priors alone, and the other is not.")
         return against_fit(ours, _side_of(against, "against", "the other fit"), names, rng)
     if _is_instance(against, "pymc", "Model"):
@@ -143,7 +142,9 @@ def _comparison(
 
         return against_model(ours, against, names, rng)
     if isinstance(against, str | os.PathLike) or _is_instance(against, "xarray", "DataTree"):
-        return Comparison(ours, sides.saved(against, prior_only=prior_only), names, rng)
+        from .validation.with_saved import against_saved
+
+        return against_saved(ours, against, names, rng)
     raise ArgumentError(
         "against must be a pymc.Model, a DataTree, the path of a netCDF file or a fit, not "
         f"{type(against).__module__}.{type(against).__name__}. Bambi's is its .backend.model."

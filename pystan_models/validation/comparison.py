@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import ArgumentError, choices, listing
 from ..posterior.convergence import MAX_R_HAT
-from . import densities, moments, sides
+from . import moments, sides
 from .findings import Finding
 from .names import Names, label_of, matched
 from .sides import ENOUGH_ESS, Gathered, Side
@@ -23,7 +23,7 @@ class Results(NamedTuple):
 
 
 class Comparison:
-    """`findings` may be filled in beforehand, from the other side's density."""
+    """Whoever makes one puts "density" in its `findings`, and perhaps "rows", before `finish`."""
 
     def __init__(
         self, ours: StanSide, theirs: Side, names: Names, rng: np.random.Generator
@@ -31,7 +31,7 @@ class Comparison:
         self.ours, self.theirs, self.rng = ours, theirs, rng
         given = {name: partner for name, partner in names.items() if name != "log_lik"}
         self.pairs, self._waived = matched(ours.names, ours.aliases, theirs.names, given)
-        self.findings = {"density": densities.skipped("a saved result has none")}
+        self.findings: dict[str, Finding] = {}
         self.observed = self._observed(names.get("log_lik"))
 
     def finish(self, most_draws: int) -> Results:

@@ -1,21 +1,15 @@
 """The draws on either side of a cross-check, and getting enough of them."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Places
-from ..errors import ArgumentError, counted
+from ..errors import counted
 from ..posterior.convergence import MAX_R_HAT, MIN_ESS
 from ..posterior.mixing import FEWEST_DRAWS, mixing
-from ..spec.layout import element_names
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 ENOUGH_ESS = 1_500
 FIRST_DRAWS = 1_000
@@ -95,50 +89,3 @@ def by_chain(side: Side, variable: str, rows: Places) -> Floats:
     step = max(1, min(chains * length // _DRAWS_FOR_ROWS, length // 100))
     places = np.arange(chains * length).reshape(chains, length)[:, ::step]
     return side.log_lik(variable, rows, places.ravel()).reshape(len(rows), *places.shape)
-
-
-def saved(result: "xr.DataTree | str | os.PathLike[str]", *, prior_only: bool) -> Side:
-    tree = _opened(result) if isinstance(result, str | os.PathLike) else result
-    kind = "prior" if prior_only else "posterior"
-    if prior_only and kind not in tree.children and not tree.get("observed_data"):
-        kind = "posterior"  # of a model with no likelihood
-    if kind not in tree.children or not {"chain", "draw"} <= set(tree[kind].dims):
-        raise ArgumentError(
-            f"The fit's draws are from the {kind}, and the other result has no {kind} group with "
-            "chains and draws. Give a whole result of the same kind, and not one of its groups."
-        )
-    names, blocks = list[str](), []
-    for name, array in _arrays(tree[kind]).items():
-        names += element_names(name, (array[dim].to_numpy() for dim in array.dims[2:]))
-        blocks.append(array.to_numpy().reshape(*array.shape[:2], -1))
-    statistics = _arrays(tree.get("sample_stats" + "_prior" * (kind == "prior")))
-    divergences = int(statistics["diverging"].sum()) if "diverging" in statistics else 0
-    terms = {} if prior_only else _arrays(tree.get("log_likelihood"))
-
-    def log_lik(variable: str, rows: Places, places: Places) -> Floats:
-        array = terms[variable].to_numpy()
-        return array.reshape(array.shape[0] * array.shape[1], -1)[np.ix_(places, rows)].T
-
-    batch = Batch(np.concatenate(blocks, axis=-1, dtype=float), divergences) if blocks else None
-    sizes = {name: array[0, 0].size for name, array in terms.items()}
-    return Side("the other result", names, batch, None, sizes, log_lik)
-
-
-def _arrays(group: Any) -> dict[str, "xr.DataArray"]:
-    return {
-        str(name): array.transpose("chain", "draw", ...)
-        for name, array in ({} if group is None else group.data_vars).items()
-        if {"chain", "draw"} <= set(array.dims) and array.dtype.kind in "biuf"
-    }
-
-
-def _opened(path: "str | os.PathLike[str]") -> "xr.DataTree":
-    import xarray as xr
-
-    try:
-        return xr.load_datatree(Path(path).expanduser(), engine="h5netcdf")
-    except (OSError, ValueError) as error:
-        cause = "there is no such file" if isinstance(error, FileNotFoundError) else error
-        raise ArgumentError(
-            f"Cannot read {path} as netCDF: {cause}. Save the result with its .to_netcdf(path)."
-        ) from error
