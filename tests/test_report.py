@@ -13,7 +13,7 @@ from support import STRUCTURES, options_for, with_outcome
 
 import pystan_models as psm
 from pystan_models import fitting
-from pystan_models.report import averages, effects, loo, predictive, report_html
+from pystan_models.report import averages, effects, loo_scores, predictive, report_html
 from pystan_models.report.variables import subjects
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -301,9 +301,9 @@ def test_samples_of_many_rows_are_owned_up_to_and_close(monkeypatch):
     data = psm.datasets.load("wells").assign(w=lambda d: 1 + 4 * (d.arsenic > 2))
     fit = quap("switch ~ dist100 + arsenic", data, 1200, family="bernoulli", weights="w")
     monkeypatch.setattr(effects, "FOR_TABLES", 1)
-    monkeypatch.setattr(loo, "_ROUGH_VALUES", 1)
+    monkeypatch.setattr(loo_scores, "_ROUGH_VALUES", 1)
     for name, value in {"MOST_ROWS": 1000, "_SUSPECTS": 100, "_SAMPLED": 500}.items():
-        monkeypatch.setattr(loo, name, value)
+        monkeypatch.setattr(loo_scores, name, value)
     page = Page(fit)
     assert "a sample of 250 of the 3,020 rows and 1,000 of the 1,200 draws" in page.text["effects"]
     whole = fit.slopes(["dist100", "arsenic"], average_by=True).summary()
