@@ -33,7 +33,7 @@ class Note:
     kind: ClassVar = "note"
     text: str
     lead: str = ""
-    tone: str = ""  # "good", "bad", or a caution
+    tone: str = ""  # "good", "bad", or nothing for a caution
 
 
 @dataclass(frozen=True)

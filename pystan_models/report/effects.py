@@ -32,7 +32,7 @@ def _add_effects(section: Section, subject: Subject, fit: Fit) -> None:
     ranked = sorted(subject.variables.values(), key=lambda one: one.name not in interacting)
     shown = ranked[:_MOST_PREDICTORS]
     curved = [one for one in shown if one.shape in ("curved", "stepped")][:_MOST_CURVES]
-    cost = sum(settings_of(one, _MOST_LEVELS) for one in shown)
+    cost = sum(one.n_settings(_MOST_LEVELS) for one in shown)
     tables = Averages.within(FOR_TABLES, cost, subject, fit._draws)
 
     rows, refused = [], Section("", "")
@@ -78,11 +78,6 @@ def _add_curves(section: Section, curved: list[Variable], figures: Averages) -> 
             caption = f"The expected {figures.title} against {one.name}, with its {INTERVAL}."
             pictures.append(Picture.of(found.plot(prob=PROB, points=False), caption))
     section.add(Beside(pictures))
-
-
-def settings_of(variable: Variable, most_levels: int) -> int:
-    """How many averages its effect takes."""
-    return 1 if variable.shape == "straight" else len(variable.few(most_levels))
 
 
 def scale_text(subject: Subject) -> str:

@@ -11,7 +11,7 @@ from ..validation.thinning import thinned
 from .averages import FOR_FIGURES, FOR_TABLES, Averages, shortcuts_text, some_of
 from .blocks import Heading, Note, Picture, Section, Text, joined
 from .diagnostics import is_trusted
-from .effects import scale_text, settings_of
+from .effects import scale_text
 from .sides import MOST_LEVELS, Side
 from .triples import three_way
 from .variables import Subject, Variable, subjects
@@ -47,7 +47,7 @@ def _add_pairs(
     sides = [side for x, z in shown for side in ((x, z), (z, x))]
     in_tables = in_figures = 0
     for x, z in sides:
-        settings, few = settings_of(x, MOST_LEVELS), len(z.few(MOST_LEVELS))
+        settings, few = x.n_settings(MOST_LEVELS), len(z.few(MOST_LEVELS))
         in_tables += settings * few
         in_figures += settings * len(z.along(MOST_LEVELS)) + few * len(x.along(MOST_LEVELS))
     tables = Averages.within(FOR_TABLES, in_tables, subject, fit._draws)

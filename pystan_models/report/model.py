@@ -11,6 +11,7 @@ from ..spec.checks import concerns
 from ..spec.describe import centred_defaults, equations, outcome_name, prior_text
 from ..spec.specification import Specification
 from .blocks import Code, Equations, Note, Picture, Section, Table, joined
+from .variables import subjects
 from .wording import INTERVAL, PROB, signed, span
 
 _MOST_PARAMETERS, _MOST_DENSITIES = 100, 12
@@ -86,7 +87,7 @@ def parameters_section(fit: BaseFit, prior: BaseFit | None) -> Section:
         for name, row in texts.iterrows()
     ]
     if isinstance(fit, Fit):
-        link = "log" if fit._spec.family.is_logged else fit.model.link
+        link = next(subjects(fit._spec)).link
         section.say(
             f"Coefficients are on the {link} scale." * (link != "identity"),
             f"The coefficients of {fit._spec.family.second} are on the log scale."

@@ -13,13 +13,12 @@ from ..fit.quantities import Quantities
 from .averages import Averages, some_of
 from .blocks import Beside, Block, Heading, Picture, Table, Text, joined
 from .variables import Variable
-from .wording import HEADINGS, INTERVAL, PROB, Number, chance, numbers
+from .verdicts import POSSIBLE, PROBABLE, difference_text, doubt, verdict
+from .wording import HEADINGS, INTERVAL, PROB, Number, numbers
 
 MOST_LEVELS = 6
 _MOST_DIFFERENCES = 12  # past this, levels are set against the reference alone
 _MOST_POINTS = 1_000
-_CLEAR, _PROBABLE, _POSSIBLE = 0.005, (1 - PROB) / 2, 0.1
-_VERBS = {_CLEAR: "clearly depends", _PROBABLE: "probably depends", _POSSIBLE: "may depend"}
 
 
 class Difference(NamedTuple):
@@ -134,13 +133,13 @@ class Side:
         if not self.is_judged:
             return text
         here, there = (min(doubt(one.number, count) for one in some) for some in (own, linked))
-        if here < _POSSIBLE <= there:
+        if here < POSSIBLE <= there:
             return f"{text} So the {link} link alone may account for the difference."
-        if there < _PROBABLE and here >= _POSSIBLE:
+        if there < PROBABLE and here >= POSSIBLE:
             return f"{text} On that scale the data do point to an interaction."
         one, other = own[place].number, linked[place].number
         is_reversed = (one.p_positive > 0.5) != (other.p_positive > 0.5)
-        if is_reversed and max(doubt(one, count), doubt(other, count)) < _POSSIBLE:
+        if is_reversed and max(doubt(one, count), doubt(other, count)) < POSSIBLE:
             return f"{text} So its direction depends on the scale."
         return text
 
@@ -169,28 +168,3 @@ class Side:
                 + " Points are the raw data." * has_points,
             ),
         ]
-
-
-def doubt(number: Number, n_compared: int) -> float:
-    """The chance of the other sign. The clearest of several differences has to be clearer."""
-    return 1 if number.is_fixed else n_compared * min(number.p_positive, 1 - number.p_positive)
-
-
-def verdict(subject: str, moderator: str, number: Number, n_compared: int) -> str:
-    if number.is_fixed:
-        return ""
-    for limit, verb in _VERBS.items():
-        if doubt(number, n_compared) < limit:
-            return f"The {subject} {verb} on {moderator}."
-    return f"The data do not settle whether the {subject} depends on {moderator}."
-
-
-def difference_text(name: str, number: Number, n_compared: int) -> str:
-    if number.is_fixed:
-        return f"{name} is {number.estimate}, which the model fixes and the data have no say in."
-    side = "above" if number.p_positive >= 0.5 else "below"
-    share = chance(max(number.p_positive, 1 - number.p_positive))
-    return joined(
-        f"{name} is {number}; the chance that it is {side} zero is {share}.",
-        f"This is the clearest of {n_compared} comparisons." * (n_compared > 1),
-    )

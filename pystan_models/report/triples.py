@@ -11,8 +11,9 @@ from ..fit.labels import value_texts
 from ..fit.quantities import Quantities
 from .averages import Averages, some_of
 from .blocks import Block, Picture, Table, Text, joined
-from .sides import MOST_LEVELS, difference_text, verdict
+from .sides import MOST_LEVELS
 from .variables import Variable
+from .verdicts import difference_text, verdict
 from .wording import HEADINGS, INTERVAL, PROB, Number, numbers
 
 

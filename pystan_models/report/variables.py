@@ -86,6 +86,10 @@ class Variable:
         places = np.linspace(0, len(values) - 1, POINTS_ON_A_CURVE).round().astype(int)
         return [values[place] for place in np.unique(places)]
 
+    def n_settings(self, most_levels: int) -> int:
+        """How many averages its effect takes."""
+        return 1 if self.shape == "straight" else len(self.few(most_levels))
+
     def omission(self, most_levels: int) -> str:
         if (count := len(self.predictor.levels or ())) <= most_levels:
             return ""
