@@ -29,12 +29,12 @@ if TYPE_CHECKING:
     from .estimates import Estimates
     from .many import fit_many
     from .model import Model
+    from .model_comparison import compare, plot_compare, plot_interaction
     from .pooling import Simpsons, simpsons
     from .program import StanProgram
     from .program_fit import ProgramFit
     from .result import Fit
     from .saving import load
-    from .several import compare, plot_compare, plot_interaction
     from .table.read import read_table
 
 __all__ = [
@@ -91,9 +91,9 @@ _HOMES = {
     "Simpsons": ".pooling",
     "simpsons": ".pooling",
     "load": ".saving",
-    "compare": ".several",
-    "plot_compare": ".several",
-    "plot_interaction": ".several",
+    "compare": ".model_comparison",
+    "plot_compare": ".model_comparison",
+    "plot_interaction": ".model_comparison",
     "read_table": ".table.read",
 }
 

@@ -1,4 +1,4 @@
-"""What takes several fits at once."""
+"""Fits set against one another: in a table of their scores, or in rows of panels."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Executor
