@@ -21,7 +21,7 @@ from .validation.ranks import LEVEL, N_RANKED, Trial
 from .validation.simulation import row_by_row
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from .plots import Figure
 
 MAX_SIMULATIONS = 100_000
 _FEWEST_SIMULATIONS = 20

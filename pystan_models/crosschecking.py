@@ -23,8 +23,7 @@ from .validation.stan_sides import StanSide, of_model, of_program
 from .validation.with_stan import against_fit
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from .plots import Axes, Figure
 
 
 class Crosscheck(Displayed):

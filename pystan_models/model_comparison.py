@@ -16,8 +16,7 @@ from .errors import ArgumentError, DiagnosticsWarning, warn
 from .result import Fit
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from .plots import Axes, Figure
 
 
 def compare(

@@ -21,7 +21,7 @@ from .result import Fit
 from .spec.layout import unused_name
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from .plots import Figure
 
 MAX_GROUPS = 250  # the unpooled model has two coefficients for each
 OVERALL = "(overall)"

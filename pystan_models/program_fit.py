@@ -26,9 +26,8 @@ from .validation.replicates import Replicated, from_program
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
+    from .plots import Axes, Figure
     from .program import StanProgram
 
 _ELEMENT = re.compile(r"(`[^`]*`)|\b\w+\[[^\[\]`]*\]")

@@ -4,7 +4,6 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -24,6 +23,8 @@ GREY = "#555555"
 REFERENCE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.9, "zorder": 1}
 _MOST_IN_A_ROW = 4
 _CHARACTERS_PER_INCH = 12
+
+type Legend = list[tuple[Artist, str]]
 
 
 class Standalone(Figure):
@@ -66,9 +67,7 @@ class Canvas:
         if y and (not self.is_ours or place % self.n_columns == 0):
             ax.set_ylabel(wrapped(y, height))
 
-    def finish(
-        self, legend: Sequence[tuple[Artist, str]], *, simulated: bool, note: str = ""
-    ) -> Figure:
+    def finish(self, legend: Legend, *, simulated: bool, note: str = "") -> Figure:
         figure = self.axes[0].get_figure(root=True)
         assert figure is not None
         if simulated:

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from .. import arguments
 from ..criteria.scores import LARGE_PENALTY, NAMES, Scores
 from ..errors import ArgumentError
-from .canvas import GREY, PALETTE, REFERENCE_LINE, canvas, wrapped
+from .canvas import GREY, PALETTE, REFERENCE_LINE, Legend, canvas, wrapped
 from .point_labels import annotate, texts_by_row
 
 _AXIS_NAMES = {"pareto_k": "Pareto k", "p": "penalty of the row", "elpd": "elpd of the row"}
@@ -28,7 +27,7 @@ def plot_table(table: Any, ax: Any) -> Figure:
     (ax,), places = surface.axes, np.arange(len(table))
     score, behind = table["score"].to_numpy(), table["dse"].to_numpy() > 0
     ax.axvline((score - table["diff"]).iloc[0], **REFERENCE_LINE)
-    legend: list[tuple[Artist, str]] = []
+    legend: Legend = []
     for rows, shift, error, color, marker, text in (
         (places, 0, "se", PALETTE[0], "o", "score ± 1 SE"),
         (places[behind], 0.25, "dse", GREY, "^", "± 1 SE of the difference"),
@@ -59,7 +58,8 @@ def plot_rows(scores: Scores, rows: pd.DataFrame, y: str | None, labels: Any, ax
     points = np.column_stack([shown["pareto_k"] if is_against_k else range(len(rows)), shown[y]])
 
     surface = canvas(ax, 1)
-    (ax,), legend = surface.axes, list[tuple[Artist, str]]()
+    (ax,) = surface.axes
+    legend: Legend = []
     refitted = scores.details.get("refitted", np.zeros(len(rows), dtype=bool))
     is_infinite = np.isinf(rows["pareto_k"].to_numpy()) if has_k else refitted
     small = {"s": 16 if len(rows) < 500 else 5, "linewidths": 0, "rasterized": len(rows) > 2_000}

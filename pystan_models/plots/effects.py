@@ -15,7 +15,7 @@ from ..errors import ArgumentError
 from ..fit.labels import settings_text
 from ..fit.quantities import Observed, Quantities
 from ..table.dates import as_numbers, is_dates
-from .canvas import GREY, REFERENCE_LINE, Canvas, canvas, colors, date_ticks, plain, wrapped
+from .canvas import GREY, REFERENCE_LINE, Canvas, Legend, canvas, colors, date_ticks, plain, wrapped
 from .mapping import Mapping, captions, place_observed
 from .marks import Pen, Shown, Style, key, points_key
 from .point_labels import annotate, texts_by_row
@@ -151,7 +151,7 @@ class _Plot:
         width = 4.2 + margin if count == 1 else 2.9 + margin / min(count, 3)
         return width, 1 + len(labels) * per_tick
 
-    def draw(self, axes: list[Axes]) -> list[tuple[Artist, str]]:
+    def draw(self, axes: list[Axes]) -> Legend:
         quantities, mapping, style = self.quantities, self.mapping, self.style
         if style.lines and quantities.is_per_row:
             raise ArgumentError("Single rows do not make lines. Ask for a grid, with conditional=.")

@@ -15,6 +15,7 @@ from ..arrays import Floats, Places
 from ..errors import ArgumentError, counted
 from ..fit.display import interval_name
 from ..fit.quantities import Origin, Quantities
+from .canvas import Legend
 
 MAX_LINES = 1_000
 _MARKERS = "osD^vPX"  # so that colours can be told apart in black and white
@@ -152,7 +153,7 @@ def _bar_width(place: int) -> float:
     return 1.4 + 1.8 * place
 
 
-def key(style: Style, origin: Origin, color: Any, *, is_curve: bool) -> list[tuple[Artist, str]]:
+def key(style: Style, origin: Origin, color: Any, *, is_curve: bool) -> Legend:
     """The legend's entries for the bands or the draws."""
     if style.lines:
         kind = "prior draw" if origin.prior_only else "posterior draw"

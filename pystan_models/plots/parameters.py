@@ -5,7 +5,6 @@ from typing import Any
 import arviz_plots
 import numpy as np
 import xarray as xr
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -15,7 +14,7 @@ from ..arrays import Floats
 from ..errors import ArgumentError
 from ..fit.quantities import Quantities
 from ..posterior.draws import Draws
-from .canvas import PALETTE, canvas, colors
+from .canvas import PALETTE, Legend, canvas, colors
 from .on_axes import collection, dataset
 
 _MOST_WIDTHS = 8  # of the posterior, that a prior may span and still be shown whole
@@ -40,7 +39,7 @@ def plot_trace(chosen: Quantities, draws: Draws, ax: Any) -> Figure:
     )
     for place, title in enumerate(titles):
         surface.label(place, x="prior draw" if draws.run.prior_only else "draw", title=title)
-    legend: list[tuple[Artist, str]] = [
+    legend: Legend = [
         (Line2D([], [], color=color), f"chain {n}") for n, color in enumerate(palette, 1)
     ]
     legend = legend if 1 < chains <= len(PALETTE) else []
@@ -53,7 +52,7 @@ def plot_densities(sets: list[Quantities], ax: Any) -> Figure:
     """The same parameters from one fit, or from its priors and then itself."""
     titles = sets[-1].names()
     surface = canvas(ax, len(titles), size=None if len(titles) == 1 else (2.4, 1.8))
-    legend: list[tuple[Artist, str]] = []
+    legend: Legend = []
     for one in sets:
         values = one.values.whole()
         if values.shape[1] < 10:

@@ -5,7 +5,6 @@ from typing import Any
 import arviz_plots
 import numpy as np
 import xarray as xr
-from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -18,7 +17,7 @@ from ..fit.quantities import Origin
 from ..posterior.draws import Draws
 from ..spec.specification import Specification
 from ..validation.replicates import Replicated, from_formula
-from .canvas import PALETTE, REFERENCE_LINE, Canvas, canvas
+from .canvas import PALETTE, REFERENCE_LINE, Canvas, Legend, canvas
 from .on_axes import collection, dataset
 
 HUGE = 1e100
@@ -26,8 +25,6 @@ _FEW_PREDICTIONS = 12
 _MOST_BINS = 40
 _LOG_AXIS_RATIO = 100
 _TAIL = 0.005  # of the replicates, left out of view at each end
-
-type Legend = list[tuple[Artist, str]]
 
 
 def plot_predictive(

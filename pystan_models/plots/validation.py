@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -12,7 +11,7 @@ from scipy import stats
 
 from ..validation.moments import STATISTICS, scores_in
 from ..validation.ranks import CUTS, N_RANKED
-from .canvas import PALETTE, REFERENCE_LINE, canvas, wrapped
+from .canvas import PALETTE, REFERENCE_LINE, Legend, canvas, wrapped
 
 _MOST_PARAMETERS = 30
 _BAND: dict[str, Any] = {"color": "0.9", "linewidth": 0, "zorder": 0}
@@ -32,7 +31,7 @@ def plot_gaps(table: pd.DataFrame, other: str, verdict: str, ax: Any) -> Figure:
     (ax,), places, edge = surface.axes, np.arange(len(scores)), _FARTHEST * limit
     ax.axvspan(-limit, limit, **_BAND)
     ax.axvline(0, **REFERENCE_LINE)
-    legend: list[tuple[Artist, str]] = []
+    legend: Legend = []
     for number, (name, marker) in enumerate(zip(STATISTICS, "os<>", strict=True)):
         rows, values = places + 0.16 * (number - 1.5), scores[name].clip(-edge, edge)
         (dots,) = ax.plot(values, rows, marker, color=PALETTE[number], markersize=4)
@@ -60,7 +59,7 @@ def plot_ranks(ranks: pd.DataFrame, level: float, simulated: bool, ax: Any) -> F
         surface.axes[place].axhline(0, **REFERENCE_LINE)
         surface.axes[place].plot(x, np.pad(excess, 1), color=PALETTE[0])
         surface.label(place, x="rank, as a share", y="CDF less uniform", title=str(name))
-    legend: list[tuple[Artist, str]] = [
+    legend: Legend = [
         (Line2D([], [], color=PALETTE[0]), f"ranks of {n:,} true values"),
         (Patch(**_BAND), "within chance"),
     ]

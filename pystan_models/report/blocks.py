@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from ..errors import Error
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from ..plots import Figure
 
 _PIXELS_PER_INCH = 90  # as shown; a figure has more, so that it stays sharp
 # matplotlib's warnings about a figure's labels, and what the caption says instead.
