@@ -162,27 +162,22 @@ class Simpsons(Displayed):
         spec = self.fits["partial"].model.spec
         # Where x never varies, a group's slope is only its prior.
         informed = spec.rows.counts * _varies_within(spec.data.frame, self.x, self.group)
-        parts = [
-            (
-                kind,
-                fit.slopes(
-                    self.x, average_by=True, average_weights=None if kind == "pooled" else informed
-                ),
-            )
-            for kind, fit in self.fits.items()
-        ] + [
-            (kind, self.fits[kind].slopes(self.x, average_by=self.group))
-            for kind in ("unpooled", "partial")
-        ]
-        found, model = [one._quantities for _, one in parts], unused_name("model", [self.group])
-        labels = {
-            model: [kind for kind, one in parts for _ in range(len(one))],
-            self.group: [str(v) for one in found for v in one.labels.get(self.group, [OVERALL])],
-        }
+        found: list[Quantities] = []
+        kinds, groups = list[str](), list[str]()
+        for kind, fit in self.fits.items():
+            weights = None if kind == "pooled" else informed
+            found.append(fit.slopes(self.x, average_by=True, average_weights=weights)._quantities)
+            kinds.append(kind)
+            groups.append(OVERALL)
+        for kind in ("unpooled", "partial"):
+            found.append(own := self.fits[kind].slopes(self.x, average_by=self.group)._quantities)
+            kinds += [kind] * len(own.labels)
+            groups += map(str, own.labels[self.group])
+        model = unused_name("model", [self.group])
         term, contrast = found[0].labels.iloc[0]
         subject = f"with respect to {term}" if contrast == "dydx" else f"for {term}: {contrast}"
         return Quantities(
-            pd.DataFrame(labels),
+            pd.DataFrame({model: kinds, self.group: groups}),
             Values.of(np.vstack([one.values.whole() for one in found])),
             found[0].origin,
             title=f"{found[0].title} {subject}",

@@ -312,3 +312,13 @@ def test_estimates_say_what_they_are(d, fit):
 def test_mistakes(fit, ask, message):
     with pytest.raises(psm.Error, match=message):
         ask(fit)
+
+
+@pytest.mark.parametrize("name", ["term", "contrast"])
+def test_a_moderator_may_share_its_name_with_a_column_of_slopes(d, name):
+    data = d.assign(**{name: d["z"]})
+    fits = [psm.Model(f"y ~ {x}", data).quap(draws=100, seed=1) for x in ("x", f"x * {name}")]
+    flat, tilted = psm.plot_interaction(fits, "x", name, show="slopes").axes
+    (line,) = curves(flat)
+    assert_allclose(line.get_xdata(), curves(tilted)[0].get_xdata())
+    assert_allclose(line.get_ydata(), fits[0].draws()["x"].mean())

@@ -108,3 +108,9 @@ def test_refusals(data, options, message):
     more = data.assign(code=data.group.cat.codes, one=1, three=np.resize(list("abc"), 100))
     with pytest.raises(psm.Error, match=message):
         psm.simpsons(more, **{"x": "x", "y": "y", "group": "group"} | options)
+
+
+@pytest.mark.parametrize("name", ["term", "contrast"])
+def test_a_grouping_may_share_its_name_with_a_column_of_slopes(data, name):
+    result = psm.simpsons(data.rename(columns={"group": name}), x="x", y="y", group=name, seed=1)
+    assert result.slopes.summary()[name][:4].tolist() == [*["(overall)"] * 3, "one"]

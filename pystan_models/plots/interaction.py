@@ -71,14 +71,17 @@ def _has(spec: Specification, by: Any) -> bool:
 def _repeated(flat: Quantities, like: Quantities, column: str) -> Quantities:
     """Estimates that do not depend on a column, at each of its values in `like`."""
     values = like.labels[[column]].drop_duplicates()
+    # Our own columns have given way in `like`, if this one is called "term" or "contrast".
+    labels = flat.labels.rename(columns=dict(zip(flat.namers, like.namers, strict=True)))
     # Only `like` has the column that puts a point in its panel, so the outcomes must be the same.
     own, theirs = flat.observed, like.observed
     is_same = own is not None and theirs is not None and np.array_equal(own.outcome, theirs.outcome)
     return replace(
         flat,
-        labels=flat.labels.merge(values, how="cross"),
+        labels=labels.merge(values, how="cross"),
         values=Values.of(np.repeat(flat.values.whole(), len(values), axis=0)),
         keys=like.keys,
+        namers=like.namers,
         numeric=like.numeric,
         observed=theirs if is_same else None,
     )
