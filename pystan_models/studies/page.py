@@ -39,9 +39,8 @@ class Page:
 
     def add_program_data(self, program: str, data: dict[str, Any]) -> None:
         values = {name: np.asarray(value).tolist() for name, value in data.items()}
-        note = (
-            {"simulated": 1} if self.simulated else {}
-        )  # Stan ignores data that it does not declare
+        # Stan ignores data that it does not declare.
+        note = {"simulated": 1} if self.simulated else {}
         (self.folder / f"{program}.json").write_text(json.dumps(note | values), encoding="utf-8")
 
 

@@ -45,7 +45,7 @@ def reproduce(
     """Write a page for each study, with its figures and Stan data beside it, and an index.
 
     Args:
-        names: of "rugged", "tulips", "wells" and "simpson". None of them means all four.
+        names: of "rugged", "tulips", "wells" and "simpson". An empty list means all four.
         out: the folder to write in. It is made if need be.
         simulated: use look-alikes of the rugged and tulips data, which need no download.
         pymc: False leaves out the PyMC fits.
