@@ -1,4 +1,4 @@
-"""What takes several fits at once."""
+"""Fits set against one another: in a table of their scores, or in rows of panels."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -16,8 +16,7 @@ from .errors import ArgumentError, DiagnosticsWarning, warn
 from .result import Fit
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from .plots import Axes, Figure
 
 
 def compare(
