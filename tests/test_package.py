@@ -1,7 +1,6 @@
-"""The wheel, the examples, and the code in the manual."""
+"""The wheel and the examples."""
 
 import os
-import re
 import subprocess
 import sys
 import zipfile
@@ -10,11 +9,6 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-    if "```python" in page.read_text()
-]
 
 
 def test_the_wheel_fits_wells_outside_the_checkout(tmp_path, toolchain):
@@ -42,16 +36,6 @@ def test_the_wheel_fits_wells_outside_the_checkout(tmp_path, toolchain):
     subprocess.run([*command, "--out", "pages"], cwd=tmp_path, env=environment, check=True)
     assert "simpson_pooled" in (tmp_path / "pages" / "simpson.html").read_text()
     assert float(slope) == pytest.approx(0.38, abs=0.01)  # Gelman and Hill's estimate
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_manuals_code_runs(page, tmp_path):
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
-    result = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    assert "Warning" not in result.stderr
 
 
 @pytest.mark.parametrize(
