@@ -1,8 +1,7 @@
-"""What the cache holds, and clearing it. Only what the library put there is ever touched."""
+"""Listing, filling and clearing the cache. Only what the library put there is ever touched."""
 
-import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -11,12 +10,19 @@ from filelock import FileLock
 
 from .datasets import DOWNLOADED
 from .settings import cache_folder, cache_root, unwritable_cache
+from .spec.families import FAMILIES, find_family, find_link
+from .stan_backend.executables import compiled_sources, precompile_headers, precompiled_headers
 from .stan_backend.install import was_installed
-from .stan_backend.toolchain import managed_prefix
+from .stan_backend.program import Structure, executables_of
+from .stan_backend.toolchain import ensure_toolchain, managed_prefix
+
+type Kind = Literal["program", "headers", "toolchain", "data"]
+
+COMMON_FAMILIES = ("gaussian", "bernoulli", "poisson")
 
 
 class Entry(NamedTuple):
-    kind: Literal["program", "toolchain", "data"]
+    kind: Kind
     made: str
     bytes: int
     about: str
@@ -27,9 +33,22 @@ def contents() -> list[Entry]:
     return sorted(_entries(), key=lambda entry: (entry.kind, entry.about))
 
 
+def warm(families: Sequence[str]) -> None:
+    """Install CmdStan, precompile its headers, and compile each family with and without groups.
+
+    A family is written as "bernoulli" or "bernoulli:probit". "all" stands for every family.
+    """
+    names = [name for text in families for name in (FAMILIES if text == "all" else [text])]
+    structures = []
+    for name, _, link in (text.partition(":") for text in names or COMMON_FAMILIES):
+        structures += Structure.all_of(name, find_link(find_family(name), link or None))
+    precompile_headers(ensure_toolchain())
+    executables_of(*sorted(structures, key=lambda one: one.groups != "guided"))  # longest first
+
+
 def clear(*, everything: bool) -> list[Entry]:
-    """The compiled programs, and with `everything` the downloads too. Returns what went."""
-    entries = [entry for entry in contents() if everything or entry.kind == "program"]
+    """What was compiled, and with `everything` the downloads too. Returns what went."""
+    entries = [one for one in contents() if everything or one.kind in ("program", "headers")]
     try:
         for entry in entries:
             with FileLock(cache_folder("locks") / f"{entry.path.name}.lock"):  # held by a build
@@ -43,10 +62,11 @@ def clear(*, everything: bool) -> list[Entry]:
 
 
 def _entries() -> Iterator[Entry]:
-    for source in cache_root().glob("executables/*/model.stan"):
-        if re.fullmatch("[0-9a-f]{32}", source.parent.name):
-            first_line = source.read_text(encoding="utf-8", errors="replace").strip().split("\n")[0]
-            yield _entry("program", source.parent, first_line.removeprefix("//").strip()[:80])
+    for source in compiled_sources():
+        first_line = source.read_text(encoding="utf-8", errors="replace").strip().split("\n")[0]
+        yield _entry("program", source.parent, first_line.removeprefix("//").strip()[:80])
+    for header in precompiled_headers():
+        yield _entry("headers", header.parent, "Stan's headers, precompiled")
     if was_installed(managed_prefix()):
         yield _entry("toolchain", managed_prefix(), "CmdStan and its compiler")
     for name in DOWNLOADED:
@@ -54,6 +74,6 @@ def _entries() -> Iterator[Entry]:
             yield _entry("data", file, name)
 
 
-def _entry(kind: Literal["program", "toolchain", "data"], path: Path, about: str) -> Entry:
+def _entry(kind: Kind, path: Path, about: str) -> Entry:
     size = sum(file.lstat().st_size for file in (path, *path.rglob("*")))
     return Entry(kind, str(date.fromtimestamp(path.stat().st_mtime)), size, about, path)

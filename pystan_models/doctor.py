@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from . import settings
 from .pymc_backend import INSTALL
+from .stan_backend.executables import compiled_sources
 from .stan_backend.toolchain import candidates, find_toolchain, managed_prefix
 
 _SPACE_FOR_TOOLCHAIN = 1.5e9
@@ -60,7 +61,7 @@ def _cache() -> Finding:
     free = shutil.disk_usage(existing).free
     if free < _SPACE_FOR_TOOLCHAIN and find_toolchain() is None:
         return Finding("missing", "Cache", f"{root} has too little room for CmdStan; {cure}")
-    compiled = len(list(root.glob("executables/*/model.sha256")))
+    compiled = len(compiled_sources())
     return Finding("ok", "Cache", f"{root} ({compiled} compiled, {free / 1e9:.0f} GB free)")
 
 

@@ -13,6 +13,7 @@ from .posterior.convergence import Diagnostics
 from .posterior.draws import Draws
 from .result import Fit
 from .spec.specification import Specification
+from .stan_backend.program import Structure, executables_of
 from .stan_backend.sampling import Request
 
 
@@ -38,6 +39,8 @@ def fit_many(
         if not isinstance(model, Model):
             raise ArgumentError(f"Model {name!r} is a {type(model).__name__}, not a psm.Model.")
     request = fitting.request_for(executor, options, seed)
+    if executor is None and named:  # an executor's workers compile for their own machines
+        executables_of(*(Structure.of(model.spec, fast=request.fast) for model in named.values()))
     seeds = (n % (arguments.MAX_SEED + 1) for n in count(request.schedule.seed))
     jobs = [
         (name, model.spec, request.with_schedule(seed=next(seeds))) for name, model in named.items()

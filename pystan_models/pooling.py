@@ -111,7 +111,7 @@ def _check(model: Model, x: str, group: str) -> None:
 
 
 def _varies_within(rows: pd.DataFrame, x: str, group: str) -> np.ndarray:
-    return rows.groupby(group, observed=True)[x].transform("nunique").to_numpy() > 1
+    return rows.groupby(rows[group], observed=True)[x].transform("nunique").to_numpy() > 1
 
 
 def _with_priors(models: dict[str, Model], priors: Any, group: str) -> dict[str, Model]:

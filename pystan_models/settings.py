@@ -43,7 +43,16 @@ def data_folder() -> Path | None:
 
 
 def is_offline() -> bool:
-    return os.environ.get("PYSTAN_MODELS_OFFLINE", "").lower() not in ("", "0", "false", "no")
+    return _is_on("PYSTAN_MODELS_OFFLINE")
+
+
+def is_portable() -> bool:
+    """Whether executables have to run on other processors than this one."""
+    return _is_on("PYSTAN_MODELS_PORTABLE")
+
+
+def _is_on(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() not in ("", "0", "false", "no")
 
 
 def require_online(what: str, otherwise: str) -> None:

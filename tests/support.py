@@ -13,7 +13,7 @@ from pystan_models.posterior.convergence import diagnose
 from pystan_models.posterior.density import Density
 from pystan_models.posterior.draws import Draws, Run
 from pystan_models.stan_backend.executables import executable_for
-from pystan_models.stan_backend.program import stan_point
+from pystan_models.stan_backend.program import Structure, executables_of, stan_point
 from pystan_models.stan_backend.toolchain import ensure_toolchain
 
 # Standard errors. One false alarm in 150,000 comparisons, and the suite makes a few thousand.
@@ -172,8 +172,8 @@ def linear_predictor(fit, rows):
 
 
 def stan_log_density(model, target, points, *, fast, jacobian=False):
-    code, data = model.to_stan(fast=fast, prior_only=target.prior_only)
-    program = cmdstanpy_model(code, tuned=fast)
+    data = model.to_stan(fast=fast, prior_only=target.prior_only).data
+    program = CmdStanModel(exe_file=executables_of(Structure.of(model.spec, fast=fast))[0])
     rows = [
         program.log_prob(stan_point(target, point), data, jacobian=jacobian, sig_figs=17)
         for point in points

@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).parent.parent / "pystan_models"
 # Each imports only from earlier lines. The fronts may also import each other, and any stage.
 FRONTS = {
     *("__init__", "model", "program", "base_fit", "result", "program_fit", "estimates"),
-    *("criterion", "several", "many", "crosschecking", "calibration", "pooling", "dag"),
+    *("criterion", "model_comparison", "many", "crosschecking", "calibration", "pooling", "dag"),
 }
 FLOW = [
     {"errors", "arrays", "progress", "graph"},

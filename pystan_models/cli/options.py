@@ -116,7 +116,13 @@ def reproduce(command: ArgumentParser) -> None:
 
 def cache(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("action", nargs="?", choices=["list", "clear"], default="list", help="default list")
+    add("action", nargs="?", choices=["list", "warm", "clear"], default="list", help="default list")
+    add(
+        "families",
+        nargs="*",
+        metavar="FAMILY[:LINK]",
+        help="what `warm` compiles, or all; by default gaussian, bernoulli and poisson",
+    )
     add("--all", action="store_true", help="clear CmdStan and the downloaded data sets too")
     _output(command, intervals=False)
 

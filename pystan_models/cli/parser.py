@@ -111,7 +111,12 @@ _COMMANDS = (
         lambda _: None,
         ("",),
     ),
-    _Command("upkeep.cache", "list or clear the compiled programs", options.cache, ("", "clear")),
+    _Command(
+        "upkeep.cache",
+        "list the compiled programs, compile some ahead of use, or clear them",
+        options.cache,
+        ("", "warm", "warm gaussian binomial:probit", "clear"),
+    ),
 )
 
 

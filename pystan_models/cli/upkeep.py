@@ -30,16 +30,21 @@ def cache(options: Options) -> int:
     import pandas as pd
 
     from .. import cache as store
-    from ..errors import counted
+    from ..errors import ArgumentError, counted
     from ..fit.display import Page
     from ..settings import cache_root
     from .output import Output
 
     output = Output(options, [])
-    if options["action"] == "clear":
+    action, families = options["action"], options.get("families", [])
+    if families and action != "warm":
+        raise ArgumentError(f"`cache {action}` takes no families. They are for `cache warm`.")
+    if action == "clear":
         entries, heading = store.clear(everything=options.get("all", False)), "Removed from"
     else:
         refuse_any(take(options, "all"), "is for `cache clear`")
+        if action == "warm":
+            store.warm(families)
         entries, heading = store.contents(), "In"
     table = pd.DataFrame(entries, columns=store.Entry._fields).astype({"path": str})
     size = f"{table['bytes'].sum() / 1e6:,.0f} MB"

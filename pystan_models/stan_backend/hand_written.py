@@ -135,7 +135,6 @@ def _needs_every_digit(source: Source, names: list[str], table: Floats) -> bool:
 
 
 def _executable(source: Source) -> Path:
-    # Our own flags have been proved safe for our templates alone.
     return executable_for(source.code, ensure_toolchain(), tuned=False)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import jinja2
@@ -15,6 +16,9 @@ from ..spec.distributions import Prior
 from ..spec.families import FAMILIES
 from ..spec.specification import Specification
 from . import group_data
+from .compiling import Program
+from .executables import executables_for
+from .toolchain import ensure_toolchain
 
 
 class StanInputs(NamedTuple):
@@ -32,6 +36,14 @@ class Structure(NamedTuple):
     groups: Literal["integrated", "guided", "non-centred"] | None = None
 
     @classmethod
+    def all_of(cls, family: str, link: str) -> list["Structure"]:
+        """Those that the fast path can need, short of a second formula."""
+        is_normal = FAMILIES[family].has_sufficient_statistics
+        flat = cls(family, link, fast=True)
+        integrated = [flat._replace(groups="integrated")] if is_normal else []
+        return [flat._replace(groups="guided"), *integrated, flat]
+
+    @classmethod
     def of(cls, spec: Specification, *, fast: bool) -> "Structure":
         plain = cls(spec.family.name, spec.options.link, fast, len(spec.parts) > 1)
         if not (spec.groupings and fast):
@@ -45,7 +57,7 @@ class Structure(NamedTuple):
 
 
 @cache
-def render(structure: Structure) -> str:
+def render(structure: Structure, *, generates: bool = True) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(asset("templates")),
         undefined=jinja2.StrictUndefined,
@@ -60,7 +72,14 @@ def render(structure: Structure) -> str:
         # How a row's second parameter is written.
         own=f"{family.second}[n]" if structure.second else family.second,
         from_statistics=structure.from_statistics,
+        generates=generates,
     )
+
+
+def executables_of(*structures: Structure) -> list[Path]:
+    """For sampling, where generated quantities are off. The fast path does not compile them."""
+    programs = (Program(render(one, generates=not one.fast), one.fast) for one in structures)
+    return executables_for(programs, ensure_toolchain())
 
 
 def stan_inputs(

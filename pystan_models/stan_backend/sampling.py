@@ -17,8 +17,7 @@ from ..posterior.survey import Survey, non_centred, survey
 from ..posterior.target import Affine, Target
 from ..posterior.whitening import in_basis, whitening
 from .chains import Schedule, run_chains, statistics_in
-from .executables import executable_for
-from .program import point_columns, stan_inputs, stan_point
+from .program import Structure, executables_of, point_columns, stan_inputs, stan_point
 from .toolchain import ensure_toolchain
 from .tuning import Tuning, fixed_metric, for_guided_effects, full_adaptation
 
@@ -84,8 +83,7 @@ class _Sampler:
         self.inputs = stan_inputs(
             target, self.basis, self.guides, fast=request.fast, emit_b=False, emit_rows=False
         )
-        self.toolchain = ensure_toolchain()
-        self.executable = executable_for(self.inputs.code, self.toolchain, tuned=request.fast)
+        (self.executable,) = executables_of(Structure.of(target.spec, fast=request.fast))
 
     def run(
         self, path: str, tuning: Tuning, reason: str | None = None
@@ -105,7 +103,7 @@ class _Sampler:
             fallback_reason=reason,
             n_modes=len(self.modes),
             stan_code=self.inputs.code,
-            cmdstan_version=self.toolchain.version_text,
+            cmdstan_version=ensure_toolchain().version_text,
         )
         columns = point_columns(target, len(target.names) + self.n_noise)
         values = np.stack([output[column] for column in columns], axis=-1)

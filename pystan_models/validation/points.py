@@ -10,9 +10,7 @@ from ..posterior.draws import Draws
 from ..posterior.target import target_of
 from ..spec.specification import Specification
 from ..stan_backend.evaluation import log_densities
-from ..stan_backend.executables import executable_for
-from ..stan_backend.program import point_columns, stan_inputs
-from ..stan_backend.toolchain import ensure_toolchain
+from ..stan_backend.program import Structure, executables_of, point_columns, stan_inputs
 from .densities import Densities
 
 if TYPE_CHECKING:
@@ -58,9 +56,9 @@ class ModelPoints:
         They are the sampled program's, unless that has other parameters than the plain one.
         """
         fast = self._run.path != "plain" and not self._spec.groupings
-        code, data = stan_inputs(self._target, fast=fast, emit_b=False, emit_rows=False)
+        data = stan_inputs(self._target, fast=fast, emit_b=False, emit_rows=False).data
         points = np.hstack([self._points, *(z.reshape(len(z), -1) for z in self._noise)])
-        executable = executable_for(code, ensure_toolchain(), tuned=fast)
+        (executable,) = executables_of(Structure.of(self._spec, fast=fast))
         columns = point_columns(self._target, points.shape[1])
 
         def at(prior_only: int) -> Floats:
