@@ -44,6 +44,13 @@ def weighted_quantiles(values: Floats, weights: Floats, probabilities: Floats) -
     return below + (position - floor) * (above - below)
 
 
+def log_mean_exp(values: Floats) -> Floats:
+    """Along the last axis. SciPy's logsumexp takes ten times as long."""
+    top = values.max(axis=-1)
+    below = values - top[..., None]
+    return top + np.log(np.exp(below, out=below).mean(axis=-1))
+
+
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()

@@ -25,8 +25,8 @@ from .posterior.draws import Draws, Run
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+
+    from .plots import Axes, Figure
 
 type Names = str | Sequence[str]
 

@@ -9,8 +9,7 @@ from .errors import DiagnosticsWarning, counted, warn
 from .fit.display import Displayed, Page
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from .plots import Axes, Figure
 
 
 class Criterion(Displayed):

@@ -14,7 +14,7 @@ from .fit.quantities import Quantities
 from .spec.layout import unused_name
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from .plots import Figure
 
 
 class Estimates(Displayed):

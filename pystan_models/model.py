@@ -29,8 +29,7 @@ from .spec.specification import Specification
 from .stan_backend.program import StanInputs, Structure, render, stan_inputs
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from .plots import Axes, Figure
 
 _PRIORS_EXAMPLE = "{'x': 'normal(0, 1)'}"
 

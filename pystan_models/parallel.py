@@ -1,12 +1,16 @@
-"""Independent fits, one after another or on the user's executor."""
+"""Independent work: fits here or on the user's executor, and arithmetic on this machine's cores."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
+from itertools import batched
 
-from . import progress
+from . import arguments, progress
 from .errors import ArgumentError
+
+_MOST_THREADS = 8  # more would only queue for the interpreter
+_JOBS_PER_TURN, _TURNS_AHEAD = 4, 8
 
 
 def cores_for(executor: Executor | None) -> int | None:
@@ -39,3 +43,12 @@ def each[Job, Result](
     finally:
         for future in futures:
             future.cancel()
+
+
+def in_threads[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """In order, for short jobs in NumPy. Few are begun at a time, so Ctrl-C need not wait."""
+    threads = min(arguments.cores_or_available(None), _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        for turns in batched(batched(jobs, _JOBS_PER_TURN), _TURNS_AHEAD * threads):
+            for results in pool.map(lambda turn: list(map(work, turn)), turns):
+                yield from results

@@ -25,10 +25,9 @@ from .spec.specification import Specification
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
     from .model import Model
+    from .plots import Axes, Figure
 
 _PRIOR_DRAWS, _FEWEST_PRIOR_DRAWS = 4_000, 400  # fewer where there are many group effects
 

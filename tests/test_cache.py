@@ -1,5 +1,6 @@
 """The cache of executables, and finding or installing CmdStan."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -11,11 +12,14 @@ import pytest
 from support import STRUCTURES
 
 import pystan_models as psm
+from pystan_models import many
 from pystan_models.cli import main
-from pystan_models.stan_backend import executables, flags
+from pystan_models.stan_backend import executables, flags, headers
 from pystan_models.stan_backend import toolchain as toolchains
 from pystan_models.stan_backend.chains import Schedule, run_chains
-from pystan_models.stan_backend.executables import cache_key, executable_for
+from pystan_models.stan_backend.compiling import Program
+from pystan_models.stan_backend.executables import cache_key, executable_for, executables_for
+from pystan_models.stan_backend.program import Structure, executables_of
 from pystan_models.stan_backend.tuning import Tuning
 
 TINY = "data { real m; } parameters { real x; } model { target += -0.5 * square(x - m); }"
@@ -83,15 +87,12 @@ def test_case_26_a_killed_build_and_a_damaged_executable_are_rebuilt(
     )
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     victim = subprocess.Popen([sys.executable, "-c", script], process_group=0, env=environment)
-    wait_for(lambda: list(tmp_path.glob("*/model.hpp")))
+    wait_for(lambda: list(tmp_path.glob("*/*/model.hpp")))
     os.killpg(victim.pid, signal.SIGKILL)
     victim.wait()
 
     def mean():
-        executable = executable_for(TINY, toolchain, tuned=True)
-        return round(
-            run_chains(executable, {"m": 40}, Schedule(1, 500, 1, 1), Tuning())["x"].mean()
-        )
+        return mean_of_tiny(executable_for(TINY, toolchain, tuned=True))
 
     assert (mean(), len(builds)) == (40, 1)
     for file in empty_cache.rglob("*"):
@@ -137,8 +138,8 @@ def test_case_26_the_key_follows_flags_cmdstan_and_processor(bare_machine, monke
         file.touch()
     assert key() == keys[0]
     for change in (
-        lambda: monkeypatch.setattr(flags, "PORTABLE", ("-O2",)),
-        lambda: monkeypatch.setattr(flags, "processor", lambda: "another"),
+        lambda: monkeypatch.setattr(flags, "PORTABLE", ("-O1",)),
+        lambda: monkeypatch.setattr(flags, "processor", lambda **_: "another"),
         lambda: monkeypatch.setenv("CXXFLAGS", "-g"),
         lambda: (folder / "makefile").write_text("CMDSTAN_VERSION := 2.39.0\n"),
     ):
@@ -149,12 +150,75 @@ def test_case_26_the_key_follows_flags_cmdstan_and_processor(bare_machine, monke
 
 def test_a_cmdstan_with_its_own_instruction_set_keeps_it(bare_machine):
     fake_cmdstan(bare_machine / ".cmdstan" / "cmdstan-x", "2.38.0", "CXXFLAGS += -march=native")
-    assert flags.wanted_flags(toolchains.find_toolchain()) == flags.PORTABLE
+    assert flags.NATIVE not in flags.wanted_flags(toolchains.find_toolchain())
 
 
-def test_flags_that_the_compiler_refuses_are_dropped(toolchain, tmp_path):
-    assert flags.accepted_flags(toolchain, ("-O1",), tmp_path) == ("-O1",)
-    assert flags.accepted_flags(toolchain, ("-Wa,--no-such-option",), tmp_path) == flags.PORTABLE
+def test_a_portable_cache_serves_any_processor(bare_machine, monkeypatch):
+    fake_cmdstan(bare_machine / ".cmdstan" / "cmdstan-x", "2.38.0")
+    toolchain, names = toolchains.find_toolchain(), itertools.count()
+    monkeypatch.setattr(flags, "processor", lambda in_detail: in_detail and next(names))
+
+    def is_shared(tuned):
+        return len({cache_key(TINY, toolchain, tuned=tuned) for _ in range(2)}) == 1
+
+    assert (is_shared(tuned=True), is_shared(tuned=False)) == (False, True)
+    monkeypatch.setenv("PYSTAN_MODELS_PORTABLE", "1")
+    assert is_shared(tuned=True)
+    assert flags.NATIVE not in flags.wanted_flags(toolchain)
+
+
+def test_flags_that_the_compiler_refuses_are_dropped(toolchain, tmp_path, monkeypatch):
+    monkeypatch.setattr(flags, "NATIVE", ("-DKEPT_OUT_TOO", "-Wa,--no-such-option"))
+    assert flags.accepted_flags(toolchain, tmp_path) == flags.PORTABLE + flags.QUICK
+
+
+def options_of(executable):
+    return executable.with_suffix(".json").read_text()
+
+
+def mean_of_tiny(executable):
+    return round(run_chains(executable, {"m": 40}, Schedule(1, 500, 1, 1), Tuning())["x"].mean())
+
+
+def test_our_programs_compile_without_the_headers_that_they_do_not_call():
+    structures = [Structure(family, link, fast=True) for family, link in STRUCTURES]
+    for executable in executables_of(*structures, *Structure.all_of("gaussian", "identity")):
+        assert headers.SKIP_UMBRELLAS[0] in options_of(executable)
+
+
+def test_warm_compiles_ahead_and_later_compiles_use_its_headers(
+    empty_cache, toolchain, builds, d, monkeypatch, capsys
+):
+    monkeypatch.setattr(Structure, "all_of", lambda *kind: [Structure(*kind, fast=True)])
+    assert main(["cache", "warm", "gaussian", "poisson:sqrt"]) == 0
+    assert "4 items" in capsys.readouterr().out
+    assert [len(programs) for programs, _ in builds] == [2]  # side by side
+    psm.Model("y ~ x * g", d).sample(seed=1)
+    psm.Model("w ~ 1", d, family="poisson", link="sqrt").sample(seed=1)
+    assert len(builds) == 1
+
+    for executable in executables_for([Program(TINY, True), Program(TINY, False)], toolchain):
+        assert "shared.hpp" in options_of(executable)
+        assert mean_of_tiny(executable) == 40
+    assert main(["cache", "clear"]) == 0
+    assert not list(empty_cache.glob("headers/*"))
+
+
+def test_a_compile_does_without_damaged_headers(empty_cache, toolchain):
+    header = executables._shared_header(toolchain, tuned=True)
+    header.parent.mkdir(parents=True)
+    header.write_text("#error damaged")
+    (header.parent / "complete").touch()
+    executable = executable_for(TINY, toolchain, tuned=True)
+    assert "-include" not in options_of(executable)
+    assert mean_of_tiny(executable) == 40
+
+
+def test_many_models_compile_side_by_side(d, monkeypatch):
+    asked = []
+    monkeypatch.setattr(many, "executables_of", lambda *structures: asked.append(structures))
+    psm.fit_many([psm.Model("y ~ x", d), psm.Model("hit ~ x", d, family="bernoulli")], seed=1)
+    assert [[one.family for one in call] for call in asked] == [["gaussian", "bernoulli"]]
 
 
 def test_the_newest_usable_cmdstan_is_found_unless_one_is_named(bare_machine, monkeypatch):
@@ -234,7 +298,7 @@ def test_case_27_ctrl_c_leaves_nothing_behind(request, d, tmp_path, stage, send)
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
     if stage == "compiling":
-        wait_for(lambda: list(scratch.glob("*/model.hpp")) and descendants(command, "cc1"))
+        wait_for(lambda: list(scratch.glob("*/*/model.hpp")) and descendants(command, "cc1"))
     else:
         wait_for(lambda: len(descendants(command, "model")) == 2)  # two more are queued
     workers = descendants(command, "")

@@ -294,6 +294,9 @@ def test_standard_input_and_the_options_for_reading(d):
         ("predictions fit.nc --conditional g=z", 1, "no level 'z'"),
         ("predictions fit.nc --conditional x=1 x=2", 1, "two values"),
         ("cache --all", 1, "for `cache clear`"),
+        ("cache clear gaussian", 1, "for `cache warm`"),
+        ("cache warm gausian", 1, "Did you mean 'gaussian'"),
+        ("cache warm poisson:logit", 1, "no link 'logit'"),
     ],
 )
 def test_a_mistake_gives_one_message_and_changes_nothing(

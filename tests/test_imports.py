@@ -14,14 +14,16 @@ FRONTS = {
 }
 FLOW = [
     {"errors", "arrays", "progress", "graph"},
-    {"arguments", "atomic", "settings", "parallel"},
+    {"arguments", "atomic", "settings"},
+    {"parallel"},
     {"table"},
     {"spec", "datasets"},
     {"posterior"},
     {"stan_backend", "pymc_backend"},
     {"fitting", "cache", "doctor"},
     {"fit"},
-    {"effects", "criteria", "validation"},
+    {"effects", "criteria"},
+    {"validation"},
     {"plots"},
     FRONTS,
     {"saving", "report"},

@@ -114,3 +114,11 @@ def test_refusals(data, options, message):
 def test_a_grouping_may_share_its_name_with_a_column_of_slopes(data, name):
     result = psm.simpsons(data.rename(columns={"group": name}), x="x", y="y", group=name, seed=1)
     assert result.slopes.summary()[name][:4].tolist() == [*["(overall)"] * 3, "one"]
+
+
+def test_the_index_may_share_the_groupings_name(data):
+    plain, indexed = (
+        psm.simpsons(rows, x="x", y="y", group="group", seed=1).slopes.summary()
+        for rows in (data, data.set_index("group", drop=False))
+    )
+    assert plain.equals(indexed)

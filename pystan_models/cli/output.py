@@ -18,7 +18,7 @@ from ..table.dates import as_text, is_dates
 from .given import Options, take
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from ..plots import Figure
 
 MOST_ROWS_ON_A_TERMINAL = 500
 _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")

@@ -4,26 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, one_blas_thread
+from .. import parallel
+from ..arrays import Floats, log_mean_exp, one_blas_thread
 from ..fit import per_row
 from ..posterior.draws import Draws
 from ..spec.rows import Rows, distinct_rows
 from ..spec.specification import Specification
+from . import psis
 from .scores import Outcomes, Scores, require_posterior
-
-FEWEST_DRAWS_FOR_PSIS = 25  # its tail is a fifth of them, and needs five
-_FLAT = 1e-9  # a range of log-likelihood that is no more than rounding
 
 # From rows x draws of log-likelihood, and how much of each row is left out, to statistics x rows.
 type Reducer = Callable[[Floats, Floats], Floats]
 # The same for all of a fit's rows.
 type ByRow = Callable[[Reducer], Floats]
-
-
-def log_mean_exp(values: Floats) -> Floats:
-    """Along the last axis. SciPy's logsumexp takes ten times as long."""
-    top = values.max(axis=-1)
-    return top + np.log(np.exp(values - top[..., None]).mean(axis=-1))
 
 
 def lppd(spec: Specification, rows: Rows, draws: Draws) -> Floats:
@@ -42,11 +35,10 @@ def waic(outcomes: Outcomes, draws: Draws, by_row: ByRow) -> Scores:
 
 
 def loo(outcomes: Outcomes, draws: Draws, by_row: ByRow, r_eff: float) -> Scores:
-    require_posterior(draws, "LOO", FEWEST_DRAWS_FOR_PSIS)
+    require_posterior(draws, "LOO", psis.FEWEST_DRAWS)
 
     def terms(log_lik: Floats, left_out: Floats) -> Floats:
-        log_weights, k = _smoothed_weights(log_lik * left_out[:, None], r_eff)
-        elpd = log_mean_exp(log_lik + log_weights) - log_mean_exp(log_weights)
+        elpd, k = psis.left_out(log_lik, left_out, r_eff)
         return np.array([elpd, log_mean_exp(log_lik), k])
 
     elpd, fit, k = by_row(terms)
@@ -64,30 +56,15 @@ def by_coded_row(spec: Specification, rows: Rows, draws: Draws, reduce: Reducer)
     first, kind = distinct_rows((*rows.columns(), left_out), len(rows))
     if len(first) < len(rows):
         rows, left_out = rows.take(first), left_out[first]
-    chunks = per_row.log_likelihoods(spec, rows, draws)
+
+    def terms(part: slice, eta: Floats, others: list[Floats]) -> Floats:
+        return reduce(spec.likelihood.log_density(rows.y[part, None], eta, *others), left_out[part])
+
     with one_blas_thread():
-        return np.hstack([reduce(log_lik, left_out[part]) for part, log_lik in chunks])[:, kind]
+        return np.hstack(list(per_row.on_all_cores(terms, spec, rows, draws)))[:, kind]
 
 
 def by_written_row(log_lik: Floats, reduce: Reducer) -> Floats:
     """From rows x draws that a program wrote."""
     chunks = (log_lik[part] for part in per_row.slices(*log_lik.shape))
-    return np.hstack([reduce(chunk, np.ones(len(chunk))) for chunk in chunks])
-
-
-def _smoothed_weights(log_lik: Floats, r_eff: float) -> tuple[Floats, Floats]:
-    """ArviZ's PSIS, which fails or gives NaN where it finds no tail to fit.
-
-    That is harmless, and k is 0, if the weights are all alike. Otherwise a few draws hold all the
-    weight, or a chain was stuck, and k is infinite.
-    """
-    from arviz_stats.base.array import array_stats  # slow to import
-
-    log_weights, k = -log_lik, np.zeros(len(log_lik))
-    with np.errstate(all="ignore"):
-        for row in np.flatnonzero(np.ptp(log_lik, axis=1) > _FLAT):
-            try:
-                log_weights[row], k[row] = array_stats.psislw(log_lik[row], r_eff=r_eff)
-            except ValueError:
-                k[row] = np.nan
-    return log_weights, np.nan_to_num(k, nan=np.inf, posinf=np.inf)
+    return np.hstack(list(parallel.in_threads(lambda c: reduce(c, np.ones(len(c))), chunks)))

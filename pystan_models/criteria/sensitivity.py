@@ -53,8 +53,12 @@ def log_prior(spec: Specification, draws: Draws) -> Floats:
 
 def log_likelihood(spec: Specification, draws: Draws) -> Floats:
     rows, moved = spec.fewest_rows, draws.centred - np.pad(spec.locations, (0, spec.n_effects))
-    chunks = per_row.log_likelihoods(spec, rows, replace(draws, centred=moved))
-    return sum((rows.weights[part] @ log_lik for part, log_lik in chunks), start=np.zeros(1))
+
+    def total(part: slice, eta: Floats, others: list[Floats]) -> Floats:
+        return rows.weights[part] @ spec.likelihood.log_density(rows.y[part, None], eta, *others)
+
+    totals = per_row.on_all_cores(total, spec, rows, replace(draws, centred=moved))
+    return sum(totals, start=np.zeros(1))
 
 
 def _sensitivity(values: Floats, log_density: Floats) -> Floats:

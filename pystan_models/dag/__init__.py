@@ -13,8 +13,7 @@ from . import notation
 from .adjustment import Adjustment, separated
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from ..plots import Axes, Figure
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)

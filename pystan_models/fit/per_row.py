@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from .. import parallel
 from ..arrays import Floats
 from ..posterior.draws import Draws
 from ..spec.groupings import effect_matrix
@@ -83,13 +84,35 @@ def arguments(
     spec: Specification, rows: Rows, draws: Draws
 ) -> Iterator[tuple[slice, Floats, list[Floats]]]:
     """For each chunk, its place, its linear predictors and the likelihood's other arguments."""
+    return (chunk() for chunk in _chunks(spec, rows, draws))
+
+
+def on_all_cores[Result](
+    work: Callable[[slice, Floats, list[Floats]], Result],
+    spec: Specification,
+    rows: Rows,
+    draws: Draws,
+) -> Iterator[Result]:
+    """`work` on each of `arguments`, in order. The chunks do not depend on the cores."""
+    return parallel.in_threads(lambda chunk: work(*chunk()), _chunks(spec, rows, draws))
+
+
+def _chunks(
+    spec: Specification, rows: Rows, draws: Draws
+) -> Iterator[Callable[[], tuple[slice, Floats, list[Floats]]]]:
     predictors = Predictors(spec, draws)
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         block = rows.take(slice(start, start + _ROWS_AT_ONCE))
         eta, others = predictors.main(block), predictors.others(block)
         for part in slices(len(block), len(draws.flat)):
             place = slice(start + part.start, start + min(part.stop, len(block)))
-            yield place, eta[part], others(part)
+            yield partial(_computed, place, part, eta, others)
+
+
+def _computed(
+    place: slice, part: slice, eta: Linear, others: Callable[[slice], list[Floats]]
+) -> tuple[slice, Floats, list[Floats]]:
+    return place, eta[part], others(part)
 
 
 def means(spec: Specification, eta: Floats, others: list[Floats]) -> Floats:

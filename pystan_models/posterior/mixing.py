@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
+from .. import parallel
 from ..arrays import Floats
 
 FEWEST_DRAWS = 8
@@ -18,13 +19,17 @@ _CELLS_AT_ONCE = 100_000
 def mixing(values: Floats) -> Floats:
     """Rows of bulk ESS, tail ESS and R-hat, from an array of chains x draws x parameters."""
     chains, draws, size = values.shape
-    result = np.full((3, size), np.nan)
+    if draws < FEWEST_DRAWS or not size:
+        return np.full((3, size), np.nan)
     step = max(1, _CELLS_AT_ONCE // (chains * draws))
-    for start in range(0, size if draws >= FEWEST_DRAWS else 0, step):
+
+    def from_place(start: int) -> tuple[Floats, Floats, Floats]:
         part = np.ascontiguousarray(np.moveaxis(values[..., start : start + step], -1, 0))
         with np.errstate(invalid="ignore", divide="ignore"):  # what never moves gets NaN
-            result[:, start : start + step] = _mixing(part)
-    return result
+            return _mixing(part)
+
+    each = parallel.in_threads if size > step else map
+    return np.hstack(list(each(from_place, range(0, size, step))))
 
 
 def error_of_mean(values: Floats) -> Floats:

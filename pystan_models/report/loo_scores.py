@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Places
 from ..base_fit import BaseFit
-from ..criteria import pointwise
+from ..criteria import pointwise, psis
 from ..criteria.scores import Outcomes, Scores, require_posterior
 from ..criterion import Criterion
 from ..result import Fit
@@ -39,7 +39,7 @@ def scored(fit: BaseFit) -> tuple[Scores, Totals]:
 def _from_a_sample(fit: Fit) -> tuple[Scores, Totals]:
     """WAIC from a few draws for every row, corrected by LOO's difference from it in a sample."""
     spec, draws, (outcomes, _) = fit._spec, fit._draws, fit._rows()
-    require_posterior(draws, "LOO", pointwise.FEWEST_DRAWS_FOR_PSIS)
+    require_posterior(draws, "LOO", psis.FEWEST_DRAWS)
     few = thinned(draws, max(_ROUGH_VALUES // len(spec.rows), _FEWEST_ROUGH_DRAWS))
     rough = pointwise.waic(outcomes, few, partial(pointwise.by_coded_row, spec, spec.rows, few))
     rest, suspects = np.split(np.argsort(rough.penalty, stable=True), [-_SUSPECTS])

@@ -1,5 +1,6 @@
 """Running an executable's chains and reading their output."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ STATISTICS = {  # Stan's columns, under ArviZ's names
     "diverging": "divergent__",
     "energy": "energy__",
 }
+# With glibc, this takes a tenth off a gradient whose rows outgrow the processor's cache.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 _ITERATION = re.compile(r"(Chain \[\d+\] |)Iteration:\s*(\d+)")
 
 
@@ -84,7 +87,8 @@ def sample_in(
             [str(executable), *_arguments(share, schedule, tuning, bool(starts), refresh)]
             for share in shares
         ]
-        run_commands(commands, at_once=schedule.cores, cwd=folder, on_line=show)
+        environment = _HUGE_PAGES | dict(os.environ)
+        run_commands(commands, at_once=schedule.cores, cwd=folder, env=environment, on_line=show)
     names, tables = zip(*(read_output(folder / f"chain-{n}.csv") for n in ids), strict=True)
     if any(table.shape[1] != schedule.draws for table in tables):
         raise ValueError("its output was cut short")

@@ -3,12 +3,15 @@
 import re
 from pathlib import Path
 
-# Stan Math's headers each stand alone. Defining an umbrella's guard leaves out all that it lists.
+# Defining an umbrella's guard leaves out all that it lists.
 _UMBRELLAS = ("FUN", "FUNCTOR", "PROB")
 SKIP_UMBRELLAS = tuple(f"-DSTAN_MATH_{m}_{u}_HPP" for m in ("PRIM", "REV") for u in _UMBRELLAS)
+# Stan's own code leans on these without including them.
 _CORE = (
     "stan/math/rev/core.hpp",
+    "stan/math/rev/fun/as_array_or_scalar.hpp",
     "stan/math/rev/fun/from_var_value.hpp",
+    "stan/math/rev/functor/partials_propagator.hpp",
     "stan/math/prim/functor/for_each.hpp",
 )
 _MODEL = "stan/model/model_header.hpp"

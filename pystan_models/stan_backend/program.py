@@ -72,6 +72,7 @@ def render(structure: Structure, *, generates: bool = True) -> str:
         # How a row's second parameter is written.
         own=f"{family.second}[n]" if structure.second else family.second,
         from_statistics=structure.from_statistics,
+        folded=structure.fast and not (structure.groups or structure.from_statistics),
         generates=generates,
     )
 

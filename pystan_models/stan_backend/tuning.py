@@ -20,7 +20,7 @@ _CHEAP_CELLS = 2_000  # rows x parameters
 _MOST_FOR_DENSE_ADAPTATION = 50  # parameters; past this, warm-up is too short to learn the metric
 # By the most parameters that each suits. NUTS crosses a standard normal in 3 or 7 steps of these
 # sizes. At the sizes between, where adaptation often lands, it overshoots and wastes steps.
-_STEPS_FOR_A_NORMAL = {12: 1.2, 16: 1.1, 80: 0.67}
+_STEPS_FOR_A_NORMAL = {12: 1.2, 16: 1.1, 80: 0.67, 256: 0.5}
 
 
 @dataclass(frozen=True)
