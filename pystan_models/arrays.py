@@ -44,6 +44,15 @@ def weighted_quantiles(values: Floats, weights: Floats, probabilities: Floats) -
     return below + (position - floor) * (above - below)
 
 
+def weighted_cross(left: Floats, weights: Floats, right: Floats) -> Floats:
+    """left' diag(weights) right, from blocks of rows that stay in the processor's cache."""
+    total, step = np.zeros((left.shape[1], right.shape[1])), 512 + 32_768 // (left.shape[1] + 1)
+    for start in range(0, len(left), step):
+        part = slice(start, start + step)
+        total += (left[part].T * weights[part]) @ right[part]
+    return total
+
+
 def log_mean_exp(values: Floats) -> Floats:
     """Along the last axis. SciPy's logsumexp takes ten times as long."""
     top = values.max(axis=-1)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..arrays import Floats
+from ..arrays import Floats, weighted_cross
 from ..spec.likelihoods import Derivatives
 from .evidence import integrated
 from .newton import Expansion
@@ -125,7 +125,7 @@ class Density:
         for count, (a, own, x) in enumerate(self._moving):
             gradient[own] += (weights * first[a]) @ x
             for b, other, earlier in self._moving[: count + 1]:
-                block = (x * (weights * second[a][b])[:, None]).T @ earlier
+                block = weighted_cross(x, weights * second[a][b], earlier)
                 hessian[own, other] += block
                 if a != b:
                     hessian[other, own] += block.T

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from ..arrays import Floats
+from ..arrays import Floats, weighted_cross
 from ..errors import counted, listing
 from .expression import label_of
 from .groupings import Grouping
@@ -160,7 +160,7 @@ def _separating_direction(x: Floats, y: Floats) -> Floats | None:
     sign, total, eta = 2 * y - 1, np.zeros(x.shape[1]), np.zeros(len(y))
     for _ in range(40):
         (slope,), ((bend,),) = derivatives(y, eta)
-        step = np.linalg.pinv(x.T @ (x * -bend[:, None]), 1e-14, hermitian=True) @ (x.T @ slope)
+        step = np.linalg.pinv(weighted_cross(x, -bend, x), 1e-14, hermitian=True) @ (x.T @ slope)
         change = x @ step
         if np.abs(change).max() < 1e-2:
             return None
