@@ -208,7 +208,7 @@ class BaseFit(Displayed):
         )
         notes = [f"{source}: {method} {draws:,} draws, seed {run.seed}; {kind} intervals."]
         if (hidden := len(summary) - MOST_PARAMETERS_SHOWN) > 0:
-            notes.insert(0, f"summary() (--format csv) has {counted(hidden, 'more row')}.")
+            notes.insert(0, f"summary() or --format csv has {counted(hidden, 'more row')}.")
         if run.fallback_reason:
             notes.append(f"Sampled with Stan's full adaptation, because {run.fallback_reason}.")
         table = statistics_as_text(summary.head(MOST_PARAMETERS_SHOWN))

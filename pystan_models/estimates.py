@@ -98,6 +98,10 @@ class Estimates(Displayed):
 
     def _page(self, prob: float = 0.89, interval: str = "eti", most: int = MOST_ROWS_SHOWN) -> Page:
         quantities, origin = self._quantities, self._quantities.origin
+        if quantities.is_forest and len(self) > most:  # a few levels of every term
+            first = quantities.labels.groupby(quantities.namers[0]).head(5)
+            quantities = quantities.take(first.index.to_numpy())
+            most = len(self)
         shown = quantities.labels.head(most if len(self) <= most else 10)
         labels = shown.astype(object)
         for name in shown:
@@ -109,7 +113,7 @@ class Estimates(Displayed):
         notes = []
         if len(shown) < len(self):
             hidden = len(self) - len(shown)
-            notes.append(f"... and {hidden:,} more rows, which summary() (--format csv) gives.")
+            notes.append(f"... and {hidden:,} more rows, which summary() or --format csv gives.")
         if quantities.averaged_over:
             rows = counted(
                 quantities.averaged_over, "weighted row" if quantities.is_weighted else "row"
@@ -122,7 +126,7 @@ class Estimates(Displayed):
         against = "; p_positive is against 1" if quantities.is_ratio else ""
         source = ", from simulated data" if origin.simulated else ""
         notes.append(f"Means and {interval_name(prob, interval, origin)}s{source}{against}.")
-        return Page([quantities.title], table, notes)
+        return Page([quantities.title], table, [*notes, *quantities.caveats])
 
 
 def _beside(labels: pd.DataFrame, statistics: pd.DataFrame) -> pd.DataFrame:

@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     from .plots import Axes, Figure
 
 
+class _Ranking(pd.DataFrame):
+    """It prints whole, where pandas would hide `diff`. What is made from it is a plain frame."""
+
+    def __repr__(self) -> str:
+        return f"{comparison.heading(self)}\n{self.to_string(float_format='{:,.2f}'.format)}"
+
+
 def compare(
     fits: Mapping[Any, BaseFit | Criterion] | Sequence[BaseFit],
     *,
@@ -49,7 +56,9 @@ def compare(
         table = comparison.table(scores, scale, method)
     for name in table.index[table["warning"]]:
         warn(f"{name!r}: {scores[name].warning}", DiagnosticsWarning)
-    return table
+    ranking = _Ranking(table)
+    ranking.attrs = table.attrs
+    return ranking
 
 
 def plot_compare(table: pd.DataFrame, *, ax: "Axes | None" = None) -> "Figure":

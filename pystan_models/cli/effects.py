@@ -49,11 +49,15 @@ def _effect(verb: str, options: Options) -> int:
     if "group_effects" in options:
         options["group_effects"] = _ways(fit, options["group_effects"])
     columns, statements = options.pop("contrast", ()), options.pop("hypothesis", None)
+    style = take(options, "points")
+    if "plot" not in output.files:
+        refuse_any(style, "is for --plot")
 
     estimates = ask(*focal, **options)
     for column in columns:
         estimates = estimates.contrast(column)
-    show_estimates(estimates.hypothesis(statements) if statements else estimates, output)
+    estimates = estimates.hypothesis(statements) if statements else estimates
+    show_estimates(estimates, output, **style)
     return DONE
 
 

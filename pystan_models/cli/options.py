@@ -1,7 +1,7 @@
 """Each command's options. They bear the names of the library's arguments."""
 
 import json
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
 from typing import Any
 
@@ -55,6 +55,8 @@ def summary(command: ArgumentParser) -> None:
 
 def predictions(command: ArgumentParser) -> None:
     _saved(command)
+    about = "draw the observed outcomes in --plot, or leave them out"
+    command.add_argument("--points", action=BooleanOptionalAction, help=about)
     _effects(command)
 
 
@@ -187,7 +189,8 @@ def _effects(command: ArgumentParser) -> None:
     add = command.add_argument_group("what").add_argument
     add("--target", help="mean (the default), link, predictive, or a parameter such as sigma")
     add("--transform", metavar="FUNCTION", help="such as exp, applied to each draw first")
-    about = "the differences between this column's levels, which test an interaction"
+    about = "the differences between this column's levels. With --conditional COLUMN and --others "
+    about += "observed, they test an interaction"
     _repeated(add, "--contrast", "COLUMN", about)
     _repeated(add, "--hypothesis", "TEXT", "about the results, by row: 'b2 > b1'")
     add("--seed", metavar="N", type=int, help="of any noise; default: the fit's")

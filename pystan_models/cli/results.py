@@ -11,7 +11,7 @@ import pystan_models as psm
 
 from ..arguments import one_of
 from ..base_fit import BaseFit
-from ..criteria.scores import NAMES
+from ..criteria.comparison import heading
 from ..fit.display import Page
 from .given import Options, by_key, refuse_any
 from .output import MOST_ROWS_ON_A_TERMINAL, Output
@@ -34,14 +34,14 @@ def show_parameters(fit: BaseFit, output: Output, *, groups: bool = False) -> No
     output.show(partial(fit._page, **asked), partial(fit.summary, **asked))
 
 
-def show_estimates(estimates: psm.Estimates, output: Output) -> None:
+def show_estimates(estimates: psm.Estimates, output: Output, **style: Any) -> None:
     def table() -> pd.DataFrame:
         rows = estimates.summary(**output.intervals)
         if not estimates._quantities.is_per_row:
             return rows
         return rows.set_axis(rows.index.to_flat_index().rename("row"))
 
-    output.plot(partial(estimates.plot, **output.intervals))
+    output.plot(partial(estimates.plot, **output.intervals, **style))
     output.show(partial(estimates._page, **output.intervals, most=MOST_ROWS_ON_A_TERMINAL), table)
 
 
@@ -63,10 +63,8 @@ def _ranking(table: pd.DataFrame) -> Page:
     facts, texts = table.attrs, table.drop(columns="warning").map("{:,.1f}".format)
     texts["weight"] = table["weight"].map("{:.2f}".format)
     texts["warning"] = table["warning"].map({True: "yes", False: ""})
-    source = ", on simulated data" * facts["simulated"]
-    heading = f"{NAMES[facts['ic']]} on the {facts['scale']} scale{source}, best first"
     note = f"diff is from the best, and dse is its standard error. Weights: {facts['method']}."
-    return Page([heading], texts, [note])
+    return Page([heading(table)], texts, [note])
 
 
 def crosscheck(options: Options) -> int:

@@ -54,6 +54,12 @@ def table(models: Mapping[Hashable, Scores], scale: str, method: str) -> pd.Data
     return result
 
 
+def heading(ranked: pd.DataFrame) -> str:
+    facts = ranked.attrs
+    source = ", on simulated data" * facts["simulated"]
+    return f"{NAMES[facts['ic']]} on the {facts['scale']} scale{source}, best first"
+
+
 def _stack(terms: Floats, weights: Floats) -> Floats:
     """The mixture of the models with the best held-out score (Yao et al., 2018).
 

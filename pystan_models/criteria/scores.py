@@ -88,7 +88,8 @@ class Scores:
         if (doubtful := self.doubtful).any():
             rows = f"{doubtful.sum():,} of {len(doubtful):,} rows"
             rows += f" ({listing(self.outcomes.labels[doubtful].tolist(), 5)})"
-            refits = "Use loo(refit=True) or kfold(), or try" if self.outcomes.can_refit else "Try"
+            refits = "Use loo(refit=True) or kfold() (the command's --refit or --ic kfold), or try"
+            refits = refits if self.outcomes.can_refit else "Try"
             messages.append(
                 f"Pareto k is above {self.good_k:.2g} in {rows}, so PSIS-LOO is unreliable there. "
                 f"{refits} a family with heavier tails."

@@ -1,5 +1,6 @@
 """Differences of estimates: each later level of a column against each earlier one."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from .comparing import COMPARISONS, refuse_undefined
 from .pairs import operand_texts
 from .predictors import MAX_GRID
 
+_FEW_VALUES = 10
 _ROUNDING = 1e-11  # of an effect, which is a difference and so has lost some digits
 
 
@@ -74,8 +76,28 @@ def contrast(quantities: Quantities, column: str) -> Quantities:
         contrasted=quantities.contrasted | {column},
         observed=None,
         probability=None,
+        caveats=(*quantities.caveats, *_caveats(quantities, column, len(levels))),
     )
 
 
+def _caveats(quantities: Quantities, column: str, n_levels: int) -> Iterator[str]:
+    if column in quantities.additive:
+        yield (
+            f"No term joins this effect with {column}, so any difference comes from the link or "
+            "from the rows, and not from an interaction."
+        )
+    elif column in quantities.from_data and quantities.null is not None:
+        yield (
+            f"Each {column} is averaged over its own rows, which differ in other ways too. To test "
+            f"the interaction, use conditional={column!r} with others='observed'."
+        )
+    if column in quantities.numeric and n_levels > _FEW_VALUES:
+        yield (
+            f"{column} is a number, taken at {n_levels:,} values. Choose a few, as in "
+            f"{{{column!r}: [low, high]}}, or write C({column}) in the formula if it is a code."
+        )
+
+
 def _in_lower_case(quantities: Quantities) -> str:
-    return quantities.title[0].lower() + quantities.title[1:]
+    title = quantities.title[0].lower() + quantities.title[1:]
+    return re.sub(r"^((?:odds )?ratio|difference)\b", r"\1s", title)

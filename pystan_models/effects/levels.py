@@ -35,6 +35,7 @@ def group_effects(spec: Specification, draws: Draws, name: object, *, total: boo
     levels = grouping.levels[key] if key in grouping.levels else pd.Series(grouping.level_names)
     term = unused_name("term", [key])
     labels = {term: np.repeat(grouping.columns, n_levels), key: pd.concat([levels] * q).array}
+    by = key if key in grouping.levels else list(grouping.levels)
     return Quantities(
         pd.DataFrame(labels),
         Values.of(values.reshape(q * n_levels, -1)),
@@ -44,7 +45,20 @@ def group_effects(spec: Specification, draws: Draws, name: object, *, total: boo
         keys=(key,),
         namers=(term,),
         is_forest=True,
+        caveats=tuple(
+            f"{name} also interacts with other predictors, which its coefficient leaves out. "
+            f"For its whole effect, use slopes({name!r}, average_by={by!r})."
+            for name in (interacting(spec, grouping) if total else ())
+        ),
     )
+
+
+def interacting(spec: Specification, grouping: Grouping) -> list[str]:
+    """The predictors whose slopes vary by the grouping, and also with another predictor."""
+    formula, own = spec.options.formula, set(map(str, grouping.levels))
+    varying = (name for name in formula.coded_columns if own <= formula.sharing_a_term(name))
+    others = set(formula.coded_columns) - own
+    return [name for name in varying if name not in own and formula.sharing_a_term(name) & others]
 
 
 def _effects(grouping: Grouping, draws: Draws) -> Floats:

@@ -52,7 +52,9 @@ def predictions(target: Target, where: Where) -> Quantities:
     y, weights = spec.observed, spec.rows.weights
     if spec.rows.trials is not None and not target.counts_successes:
         y, weights = y / spec.rows.trials, spec.rows.counts
-    observed = Observed(spec.data.frame, target.transformed(y), weights, where.newdata is None)
+    frame, offsets = spec.data.frame, spec.options.formula.offset_columns
+    is_comparable = all(name in result.varying or frame[name].nunique() == 1 for name in offsets)
+    observed = Observed(frame, target.transformed(y), weights, where.newdata is None, is_comparable)
     return replace(result, observed=observed)
 
 
@@ -193,6 +195,8 @@ def _answer(questions: list[_Question], pattern: str, null: float | None) -> Qua
                 yield refuse_undefined(block, title)
 
     predictors = spec.options.formula.predictor_columns
+    focal = {question.term for question in questions if question.term}
+    linked = focal.union(*map(spec.options.formula.sharing_a_term, focal))
     return Quantities(
         labels,
         Values((len(labels), len(target.draws.flat)), blocks),
@@ -213,6 +217,7 @@ def _answer(questions: list[_Question], pattern: str, null: float | None) -> Qua
         group_effects=tuple(dict.fromkeys(way for q in questions for way in _ways(q))),
         averaged_over=None if people.by is None else len(people.rows),
         is_weighted=bool(np.ptp(people.weights)),
+        additive=frozenset(keys if focal else ()).intersection(predictors) - linked,
     )
 
 

@@ -93,6 +93,6 @@ def to_precision(value: float, sd: float) -> str:
         return f"{value:.6g}"
     last_digit = math.floor(math.log10(sd)) - 1
     if -7 <= last_digit <= 6:
-        return f"{value:z.{max(-last_digit, 3 if sd < 10 else 0)}f}"
+        return f"{value:z.{max(-last_digit, 3 if sd < 1 else 0)}f}"
     first_digit = math.floor(math.log10(abs(value))) if value else last_digit
     return f"{value:.{min(max(first_digit - last_digit, 1), 16)}e}"

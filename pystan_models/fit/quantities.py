@@ -1,7 +1,7 @@
 """Labelled quantities with a value in every draw, and what they mean."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -89,6 +89,7 @@ class Observed:
     outcome: Floats
     weights: Floats
     is_subject: bool  # whether the predictions are about these rows, and not about new ones
+    is_comparable: bool  # not if the rows' offsets differ in a way that the predictions do not show
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ class Quantities:
     is_weighted: bool = False
     observed: Observed | None = None
     probability: Floats | None = None  # of each hypothesis
+    additive: frozenset[str] = frozenset()  # label columns that share no term with an effect's own
+    caveats: tuple[str, ...] = ()  # how the numbers could be misread
 
     @property
     def is_ratio(self) -> bool:
@@ -123,6 +126,10 @@ class Quantities:
     @property
     def varying(self) -> list[str]:
         return [str(name) for name, c in self.labels.items() if c.nunique(dropna=False) > 1]
+
+    def take(self, places: Places) -> "Quantities":
+        labels = self.labels.take(places).reset_index(drop=True)
+        return replace(self, labels=labels, values=Values.of(self.values.whole()[places]))
 
     def require_column(self, name: object) -> None:
         if not isinstance(name, str) or name not in self.labels:

@@ -87,7 +87,7 @@ def _ranked_if_many(levels: Quantities) -> Quantities:
 def _note(rows: list[Quantities]) -> str:
     hidden = (q for q in rows if any(way != "observed" for _, way in q.group_effects))
     groups = dict.fromkeys(f"Group effects: {q.groups_text}" for q in hidden)
-    return "\n".join(filter(None, [_held(rows), *groups]))
+    return "\n".join(filter(None, [_held(rows), *groups, *rows[0].caveats]))
 
 
 def _held(rows: list[Quantities]) -> str:
@@ -133,7 +133,8 @@ class _Plot:
         if not (style.points or style.labels is not None):
             is_grid = bool(set(quantities.keys) - quantities.from_data)
             is_usual = style.points is None and is_grid and not quantities.origin.prior_only
-            return data if data and data.is_subject and is_possible and is_usual else None
+            is_apt = data is not None and data.is_subject and data.is_comparable
+            return data if is_apt and is_possible and is_usual else None
         if not is_possible:
             raise ArgumentError(
                 "Observed points can only be drawn with predictions of the outcome itself, against "

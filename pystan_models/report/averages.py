@@ -1,6 +1,6 @@
 """Effects averaged over the observed rows, or over as many of them as is affordable."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +13,7 @@ from ..effects.population import Where
 from ..effects.targets import Target
 from ..errors import counted
 from ..fit.labels import value_texts
-from ..fit.quantities import Quantities, Values
+from ..fit.quantities import Quantities
 from ..posterior.draws import Draws
 from ..spec.specification import Specification
 from ..validation.thinning import systematic_sample, thinned
@@ -115,7 +115,7 @@ class Averages:
         places = np.arange(len(found.labels)).reshape(len(pairs), -1)
         texts = value_texts(values)
         return Effect(
-            some_of(found, places[[pairs.index(pair) for pair in kept]].ravel()),
+            found.take(places[[pairs.index(pair) for pair in kept]].ravel()),
             [f"{of.name} = {texts[b]} rather than {texts[a]}" for a, b in kept],
         )
 
@@ -145,11 +145,6 @@ def shortcuts_text(tables: Averages, figures: Averages | None) -> str:
         return ""
     caveat = " The intervals leave out the error of sampling rows." * (tables.rows is not None)
     return f"To save time, {'; '.join(clauses)}.{caveat}"
-
-
-def some_of(quantities: Quantities, places: Places) -> Quantities:
-    labels = quantities.labels.take(places).reset_index(drop=True)
-    return replace(quantities, labels=labels, values=Values.of(quantities.values.whole()[places]))
 
 
 def _sample(spec: Specification, draws: Draws, size: int) -> Places:

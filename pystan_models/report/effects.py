@@ -94,6 +94,11 @@ def _units_text(subject: Subject) -> str:
         return f"The larger {subject.target} is, the less the outcome scatters."
     if spec.family.has_mean_below_one:
         return f"{mean_name(spec)} runs from 0 to 1, so a change of 0.01 is one percentage point."
+    if (offsets := spec.options.formula.offset_columns) and subject.link == "log":
+        return (
+            f"Each row keeps its own {in_words(offsets)}, so effects are on {spec.outcome} in a "
+            "row of these data, and not on a rate. On the log scale, 0.1 is a rate 10% higher."
+        )
     if function_of(spec.options.formula.outcome) == "log":
         return f"A change of 0.01 in {spec.outcome} is about 1%."
     return ""

@@ -1,14 +1,20 @@
 """Every interaction from both sides, three-way terms, and slopes that vary by group."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..effects import levels
+from ..effects import levels, verbs
+from ..effects.population import Where
+from ..effects.targets import Target
 from ..estimates import Estimates
-from ..fit.quantities import MOST_HELD, Origin, columns_named
+from ..fit.quantities import MOST_HELD, Origin, Values, columns_named
+from ..posterior.draws import Draws
 from ..result import Fit
 from ..spec.groupings import Grouping
+from ..spec.specification import Specification
 from ..validation.thinning import thinned
-from .averages import FOR_FIGURES, FOR_TABLES, Averages, shortcuts_text, some_of
+from .averages import FOR_FIGURES, FOR_TABLES, Averages, shortcuts_text
 from .blocks import Heading, Note, Picture, Section, Text, joined
 from .diagnostics import is_trusted
 from .effects import scale_text
@@ -126,9 +132,18 @@ def _add_slopes(section: Section, grouping: Grouping, fit: Fit) -> None:
         section.findings.append(finding)
         section.add(finding)
         with section.or_why_not(f"The slopes of {column}"):
-            own = Estimates(some_of(found, place * n_levels + np.arange(n_levels)))
+            own = replace(found.take(place * n_levels + np.arange(n_levels)), caveats=())
             caption = f"The slope of {column} in each {name}{scale}, with its {INTERVAL}."
-            caption += (
-                " Any predictor that it interacts with is at zero, or at its reference." * has_pairs
-            )
-            section.add(Picture.of(own.plot(prob=PROB, hline=0), caption))
+            if column in levels.interacting(spec, grouping):
+                own = replace(own, values=_whole_slopes(spec, draws, grouping, column))
+                caption += " It is averaged over that group's rows, interactions included."
+            elif has_pairs:
+                caption += " Any predictor that it interacts with is at zero, or at its reference."
+            section.add(Picture.of(Estimates(own).plot(prob=PROB, hline=0), caption))
+
+
+def _whole_slopes(spec: Specification, draws: Draws, grouping: Grouping, column: str) -> Values:
+    """On the link's scale, in the order of the grouping's levels."""
+    where = Where(average_by=list(grouping.levels))
+    slopes = verbs.slopes(Target(spec, draws, "link", None, None), where, column, "dydx", None)
+    return slopes.take(np.argsort(grouping.find(slopes.labels)[0])).values

@@ -1,6 +1,7 @@
 """How well the model predicts rows that it has not seen, and which rows sway it most."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..criteria.scores import Scores
 from ..criterion import Criterion
 from ..errors import counted
 from ..fit.labels import value_texts
+from ..result import Fit
 from ..spec.rows import distinct_rows
 from .blocks import Beside, Note, Picture, Section, Table, joined
 from .loo_scores import outcomes_at, scored
@@ -50,7 +52,9 @@ def loo_section(fit: BaseFit) -> Section:
             "is how hard the row is to leave out: past the dashed line, its score is unreliable."
         )
         figure = Criterion(_each_once(scores)).plot("p")
-        section.add(Beside([Picture.of(figure, caption), _influential(scores)]))
+        section.add(
+            Beside([Picture.of(figure, caption), _influential(scores, _outcome_labels(fit))])
+        )
     return section
 
 
@@ -66,7 +70,16 @@ def _each_once(scores: Scores) -> Scores:
     )
 
 
-def _influential(scores: Scores) -> Table:
+def _outcome_labels(fit: BaseFit) -> dict[float, Any]:
+    """What a binary outcome's 0 and 1 were in the data."""
+    if not isinstance(fit, Fit) or fit._spec.family.support != "binary":
+        return {}
+    values, first = np.unique(fit._spec.observed, return_index=True)
+    column = fit._spec.data.frame.get(fit._spec.outcome)
+    return {} if column is None else dict(zip(values, column.take(first).tolist(), strict=True))
+
+
+def _influential(scores: Scores, labels: dict[float, Any]) -> Table:
     count = np.clip(scores.doubtful.sum(), _USUALLY_LISTED, _MOST_LISTED)
     places = np.lexsort((-scores.penalty, ~scores.doubtful))[:count]
     rows = outcomes_at(scores.outcomes, places)
@@ -75,7 +88,11 @@ def _influential(scores: Scores) -> Table:
         ("influence", [signed(f"{value:.3g}") for value in scores.penalty[places]]),
         ("Pareto k", [signed(f"{value:.2f}") for value in scores.details["pareto_k"][places]]),
     ]
-    data = [] if rows.values is None else [(rows.name, rows.values.tolist())]
+    data = (
+        []
+        if rows.values is None
+        else [(rows.name, [labels.get(y, y) for y in rows.values.tolist()])]
+    )
     data += [(str(n), c.tolist()) for n, c in rows.predictors.iloc[:, :_MOST_COLUMNS].items()]
     columns += [(name, value_texts(values)) for name, values in data]
     caption = joined(

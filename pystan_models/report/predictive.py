@@ -24,6 +24,7 @@ from .wording import INTERVAL, PROB, in_words, signed, span
 
 _DATA_SETS = 400
 _RARE = 0.005  # of the data sets, on either side
+_VAST = 1e4  # a ratio between numbers, past which their later digits are clutter
 _EXTREMES = ("smallest value", "largest value")
 _CAPTIONS = {
     "densities": "Each thin curve is the distribution of {name} in one simulated data set.",
@@ -54,9 +55,10 @@ class _Statistic(NamedTuple):
     def cells(self) -> list[str]:
         ends = np.quantile(self.simulated, [(1 - PROB) / 2, (1 + PROB) / 2], method="nearest")
         seen = [] if self.observed is None else [self.observed]
-        *observed, lower, upper = (
-            text.replace("inf", "\N{INFINITY}") for text in value_texts([*seen, *ends.tolist()])
-        )
+        values = [*seen, *ends.tolist()]
+        is_vast = max(map(abs, values)) > _VAST * (1 + min(map(abs, values)))
+        texts = map("{:.3g}".format, values) if is_vast else value_texts(values)
+        *observed, lower, upper = (text.replace("inf", "\N{INFINITY}") for text in texts)
         return [self.name, *map(signed, observed), span(lower, upper)]
 
 
@@ -139,6 +141,13 @@ def _add_check(section: Section, fit: BaseFit) -> list[str]:
         [one.cells for one in statistics],
     )
     section.add(Beside([picture, table]))
+    mean = statistics[0]
+    if fit.run.prior_only and mean.observed and np.median(mean.simulated) / mean.observed > _VAST:
+        section.say(
+            "These priors mostly give outcomes far larger than the real ones, as wide priors on a "
+            "log scale do. That matters only for effects that the data say little about. To rule "
+            "such outcomes out, give the coefficients a prior such as normal(0, 0.5)."
+        )
     # Fractions of rows are resampled, which adds noise that the simulated data do not have.
     return [one.name for one in statistics if one.is_missed and is_whole]
 

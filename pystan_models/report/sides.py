@@ -10,7 +10,7 @@ from ..effects.contrasts import contrast
 from ..estimates import Estimates
 from ..fit.labels import value_texts
 from ..fit.quantities import Quantities
-from .averages import Averages, some_of
+from .averages import Averages
 from .blocks import Beside, Block, Heading, Picture, Table, Text, joined
 from .variables import Variable
 from .verdicts import POSSIBLE, PROBABLE, difference_text, doubt, verdict
@@ -123,7 +123,7 @@ class Side:
             kept = [one for one in every if one[1:] == (0, count - 1)]
         elif len(every) > _MOST_DIFFERENCES:
             kept = [one for one in every if one[1] == 0]
-        some = some_of(found, np.array([every.index(one) for one in kept]))
+        some = found.take(np.array([every.index(one) for one in kept]))
         return [Difference(*one, n) for one, n in zip(kept, numbers(some), strict=True)]
 
     def _link_text(self, own: list[Difference], linked: list[Difference], place: int) -> str:
@@ -150,6 +150,7 @@ class Side:
         lines = self.figures.predictions({focal.name: focal.along(MOST_LEVELS)} | self._grid)
         has_points = (
             lines.observed is not None
+            and lines.observed.is_comparable
             and len(spec.rows) <= _MOST_POINTS
             and spec.family.support != "binary"
             and not lines.origin.prior_only

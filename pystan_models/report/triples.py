@@ -9,7 +9,7 @@ from ..errors import DataError
 from ..estimates import Estimates
 from ..fit.labels import value_texts
 from ..fit.quantities import Quantities
-from .averages import Averages, some_of
+from .averages import Averages
 from .blocks import Block, Picture, Table, Text, joined
 from .sides import MOST_LEVELS
 from .variables import Variable
@@ -27,7 +27,7 @@ def three_way(
     places = np.arange(len(found.labels)).reshape(len(changes), len(of_z), len(of_w))
 
     def two_way(change: int, high: int) -> Quantities:
-        return contrast(some_of(found, places[change, [0, high]].ravel()), z.name)
+        return contrast(found.take(places[change, [0, high]].ravel()), z.name)
 
     tests: dict[tuple[int, int, int], Number] = {}
     for change, high in product(range(len(changes)), _later(z)):

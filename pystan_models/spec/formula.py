@@ -71,6 +71,17 @@ class Formula:
     def predictor_columns(self) -> list[str]:
         return self.coded_columns + self.label_columns
 
+    @property
+    def offset_columns(self) -> list[str]:
+        return columns_in(self.offsets)
+
+    def sharing_a_term(self, name: str) -> set[str]:
+        """The other columns that its effect can depend on, whatever the link."""
+        varying = ((*term, *group.factors) for group in self.groups for term in group.terms)
+        terms = [*self.terms, *varying, *((offset,) for offset in self.offsets)]
+        found = {other for own in map(columns_in, terms) if name in own for other in own}
+        return (found | self.second.sharing_a_term(name) if self.second else found) - {name}
+
     @cached_property
     def compared_columns(self) -> set[str]:
         """Those in a condition, such as I(g == 'a')."""
