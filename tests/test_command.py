@@ -231,7 +231,7 @@ def test_compare_and_crosscheck(call, fit, tmp_path):
     assert call("fit d.csv 'z ~ x' --seed 1 --out small.nc")[0] == 0
     expected = psm.compare({"fit": fit, "small": psm.load("small.nc")}, scale="deviance")
     out = call("compare fit.nc small.nc --scale deviance --format csv --plot c.svg")[1]
-    pd.testing.assert_frame_equal(table_of(out).set_index("model"), expected)
+    pd.testing.assert_frame_equal(table_of(out).set_index("model"), pd.DataFrame(expected))
     assert "<svg" in (tmp_path / "c.svg").read_text()
     assert f"{expected.score.iloc[0]:.1f}" in call("compare fit.nc small.nc --scale deviance")[1]
 

@@ -24,15 +24,16 @@ def left_out(log_lik: Floats, shares: Floats, r_eff: float) -> tuple[Floats, Flo
     tail, least, n_body = edge[:, 1:], edge[:, -1:], n_draws - n_tail
     with np.errstate(all="ignore"):
         log_weights, k = _smoothed(share * (least - edge))
-        is_flat = share[:, 0] * (body.max(axis=1) - least[:, 0]) <= _FLAT
-        log_weights[is_flat], k[is_flat] = 0, 0
         total = np.exp(share * (least - body)).sum(axis=1) + np.exp(log_weights).sum(axis=1)
         # A raw weight cancels the likelihood, if the whole row is left out.
         in_body = (share * least)[:, 0] + np.log(n_body)
         if (shares != 1).any():
             in_body += log_mean_exp((1 - share) * body)
         in_tail = log_mean_exp(log_weights + tail) + np.log(n_tail)
-        return np.logaddexp(in_body, in_tail) - np.log(total), k
+        elpd = np.logaddexp(in_body, in_tail) - np.log(total)
+        is_flat = shares * (body.max(axis=1) - least[:, 0]) <= _FLAT
+    elpd[is_flat], k[is_flat] = log_mean_exp(log_lik[is_flat]), 0
+    return elpd, k
 
 
 def _smoothed(log_weights: Floats) -> tuple[Floats, Floats]:
