@@ -15,7 +15,6 @@ BAMBI_GROUPED = ("non-centred", "centred")
 
 @dataclass(frozen=True)
 class Case:
-    about: str
     load: Callable[[], pd.DataFrame]  # with the outcome as y, and any trials as n
     formula: str
     family: str = "gaussian"
@@ -58,12 +57,11 @@ def _sum_of(n_columns: int) -> str:
 
 
 def _simulated(family: str, n_rows: int, n_columns: int, **options: Any) -> Case:
-    about = f"{family}, {n_rows:,} rows x {n_columns}"
     load = partial(simulated.correlated, family, n_rows, n_columns)
     options["patience"] = max(75, n_rows * n_columns // 5_000)
     if family == "student":
         options["rstanarm"] = ()
-    return Case(about, load, _sum_of(n_columns), family, **options)
+    return Case(load, _sum_of(n_columns), family, **options)
 
 
 def _real(name: str, formula: str, *labels: str, trials: str = "n", **options: Any) -> Case:
@@ -71,9 +69,7 @@ def _real(name: str, formula: str, *labels: str, trials: str = "n", **options: A
     if "|" in right:
         options = {"bambi": BAMBI_GROUPED, "rstanarm": ("glmer",)} | options
     load = partial(_from_r, name, outcome, *labels, trials=trials)
-    family = options.get("link") or options.get("family", "gaussian")
-    formulas = ", ".join(f"`{text}`" for text in (formula, options.get("second")) if text)
-    return Case(f"{name}, {family}: {formulas}", load, f"y ~ {right}", **options)
+    return Case(load, f"y ~ {right}", **options)
 
 
 _WIDE = {"Intercept": (0, 2.5), "*": (0, 2.5)}
@@ -84,7 +80,6 @@ _NO_QR = {"bambi": ("diagonal", "low rank"), "rstanarm": ()}
 
 CASES = {
     "rugged": Case(
-        "m8.3 of *Statistical Rethinking*",
         _rugged,
         "y ~ 0 + g + g:r",
         target=5,
@@ -92,7 +87,6 @@ CASES = {
         **_ALL,
     ),
     "wells": Case(
-        "bernoulli: `switch ~ (dist100 + arsenic) * educ4`",
         partial(_ours, "wells", "switch"),
         "y ~ (dist100 + arsenic) * educ4",
         "bernoulli",
@@ -129,7 +123,6 @@ CASES = {
         "MASS::mcycle", "accel ~ bs(times, df=10)", second="sigma ~ bs(times, df=4)", **_NO_QR
     ),
     "sigma-10k": Case(
-        "gaussian, 10,000 rows x 4, `sigma ~ x0 + x2`",
         partial(simulated.changing_noise, 10_000),
         _sum_of(4),
         second="sigma ~ x0 + x2",
@@ -149,7 +142,6 @@ CASES = {
     "poisson-1m": _simulated("poisson", 1_000_000, 4, bambi=("low rank",), rstanarm=()),
     # Group terms.
     "simpson": Case(
-        "gaussian: `y ~ x + (1 + x || group)`, 5 groups",
         partial(_ours, "simpson", "y"),
         "y ~ x + (1 + x || group)",
         target=10,
@@ -159,7 +151,6 @@ CASES = {
         scale_prior=(2, 2),
     ),
     "groups-20k": Case(
-        "the same, simulated, 200 groups",
         partial(simulated.varying_slopes, 20_000, 200),
         "y ~ x + (1 + x || g)",
         target=50,

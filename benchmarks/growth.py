@@ -66,7 +66,7 @@ def _groups(n_rows: int) -> int:
 
 def _library(n_rows: int, folder: Path) -> Iterator[Task]:
     data, fits = simulated.correlated("bernoulli", n_rows, 4), []
-    job = job_of(Case("", pd.DataFrame, _FORMULA, "bernoulli", focal=("x0", "x1")))
+    job = job_of(Case(pd.DataFrame, _FORMULA, "bernoulli", focal=("x0", "x1")))
     yield "sample", lambda: fits.append(with_ours.fit(job, "", data, 1000, 1))
     verbs = with_ours.verbs(job, data, fits[-1], folder)
     yield from ((name, verb) for name, verb in verbs.items() if name != "K-fold")

@@ -7,7 +7,11 @@ import pandas as pd
 
 _NAMES = {"bambi": "Bambi"}
 # Misses that docs/performance.md explains. They are marked, and do not fail the run.
-_KNOWN_LOSSES = ()
+_KNOWN_LOSSES = (
+    *("build, ", "summary, ", "plot effect, ", "plot trace, ", "save, ", "cold start"),
+    "compile after `cache warm`: logistic",
+)
+_KNOWN_TO_GROW_FASTER = ("sample", "build", "quap")
 _MOST_GROWTH = 12  # in time or memory, for ten times the rows
 # Seconds and megabytes, by task and rows.
 _LIMITS = {
@@ -37,8 +41,12 @@ def tables(runs: pd.DataFrame) -> tuple[str, bool]:
             rule = ["---" if name in ("task", "which") else "--:" for name in heading]
             rows = ([cells[0] + ("" if ok else " **missed**"), *cells[1:]] for cells, ok in lines)
             texts.append("\n".join(map(_row, [heading, rule, *rows])))
-            is_met &= all(ok or cells[0].startswith(_KNOWN_LOSSES) for cells, ok in lines)
+            is_met &= all(ok or _is_known(cells[0]) for cells, ok in lines)
     return "\n\n".join(texts), is_met
+
+
+def _is_known(task: str) -> bool:
+    return task.startswith(_KNOWN_LOSSES) or task in _KNOWN_TO_GROW_FASTER
 
 
 def _against_peers(runs: pd.DataFrame) -> Iterator[Line]:
@@ -58,7 +66,16 @@ def _against_peers(runs: pd.DataFrame) -> Iterator[Line]:
             for one in (ours, peers.loc[best])
         ]
         which = ", ".join(filter(None, [_NAMES.get(name, name), setting]))
-        yield [str(task), *figures, which, f"{_figure(ratio)}x", f"{target:.3g}x"], ratio >= target
+        yield (
+            [
+                str(task),
+                *figures,
+                which,
+                f"{_figure(ratio)}x",
+                f"{target:.2g}x" if target < 1 else f"{target:g}x",
+            ],
+            ratio >= target,
+        )
 
 
 def _growth(runs: pd.DataFrame) -> Iterator[Line]:

@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..errors import SamplingError
 from .processes import CommandFailedError
 
 DATA = ("data", "file=data.json")
+_VALUES_AT_ONCE = 8_000
 _NOT_FINITE = re.compile(rb"-?(?:nan|inf)")
 
 
@@ -59,11 +61,14 @@ def as_json(values: Mapping[str, Any]) -> bytes:
 def read_output(file: Path) -> tuple[list[str], Floats]:
     """Column names, and columns x draws. No value may be missing, as in a row that is cut short.
 
-    Each row is read as a JSON list: that is exact, and much faster than pandas on a wide table.
+    Some rows at a time are read as one JSON list: that is exact, and much faster than pandas.
     """
     with file.open("rb", buffering=1 << 20) as lines:
         kept = (line for line in lines if not line.startswith(b"#") and not line.isspace())
         names = next(kept, b"").decode().strip().split(",")
-        quoted = (_NOT_FINITE.sub(rb'"\g<0>"', line) if b"n" in line else line for line in kept)
-        rows = [np.fromiter(orjson.loads(b"[%b]" % line), float, len(names)) for line in quoted]
-    return names, np.reshape(rows, (len(rows), len(names))).T
+        parts = [np.empty((0, len(names)))]
+        for rows in batched(kept, 1 + _VALUES_AT_ONCE // len(names)):
+            text = b"[%b]" % b",".join(rows)
+            values = orjson.loads(_NOT_FINITE.sub(rb'"\g<0>"', text) if b"n" in text else text)
+            parts.append(np.fromiter(values, float, len(values)).reshape(len(rows), len(names)))
+    return names, np.concatenate(parts).T
