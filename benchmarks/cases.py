@@ -27,6 +27,7 @@ class Case:
     # stands in for the intercept.
     priors: dict[str, tuple[float, float]] = field(default_factory=dict)
     scale_prior: tuple[float, float] = (1, 1)  # a gamma's shape and rate, beside those priors
+    seconds: int = 3  # after which a setting starts no further seed
     patience: int = 75  # seconds, for one setting's whole process
     focal: tuple[str, str] | None = None  # a number and a predictor, for the verbs
 
@@ -132,7 +133,14 @@ CASES = {
     "gaussian-wide": _simulated("gaussian", 10_000, 200, bambi=("QR",)),
     "logistic-wide": _simulated("bernoulli", 10_000, 200, bambi=("QR",), rstanarm=()),
     "gaussian-100k": _simulated(
-        "gaussian", 100_000, 10, target=100, priors=_WIDE, bambi=("QR",), rstanarm=("QR", "lm")
+        "gaussian",
+        100_000,
+        10,
+        target=100,
+        priors=_WIDE,
+        bambi=("QR",),
+        rstanarm=("QR", "lm"),
+        seconds=10,  # it is near its target, so it gets more seeds
     ),
     "logistic-100k": _simulated(
         "bernoulli", 100_000, 10, target=4, priors=_WIDE, bambi=("QR",), rstanarm=()

@@ -10,8 +10,6 @@ from pystan_models.posterior.mixing import mixing
 from .cases import CASES
 from .jobs import run_job
 
-_SECONDS = 3  # after which a setting starts no further seed
-
 
 def measure(name: str, contender: str, folder: Path) -> pd.DataFrame | None:
     case = CASES[name]
@@ -20,10 +18,10 @@ def measure(name: str, contender: str, folder: Path) -> pd.DataFrame | None:
         return None
     data = case.load()
     data.to_csv(folder / "data.csv", index=False)
-    repeats = 15 if contender == "ours" else 5  # short fits vary more
+    repeats = 5 * case.seconds if contender == "ours" else 5  # short fits vary more
     parts = []
     for setting in settings:
-        options = {"contender": contender, "setting": setting, "seconds": _SECONDS}
+        options = {"contender": contender, "setting": setting, "seconds": case.seconds}
         runs = run_job(case, folder, **options, repeats=repeats)
         ess = [_least_ess(folder / f"draws-{seed}") if seed else 0.0 for seed in runs["seed"]]
         parts.append(runs.assign(ess=ess))

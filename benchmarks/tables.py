@@ -72,7 +72,7 @@ def _against_peers(runs: pd.DataFrame) -> Iterator[Line]:
                 *figures,
                 which,
                 f"{_figure(ratio)}x",
-                f"{target:.2g}x" if target < 1 else f"{target:g}x",
+                f"{round(target, 2):g}x",
             ],
             ratio >= target,
         )

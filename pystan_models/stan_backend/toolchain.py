@@ -105,16 +105,20 @@ def _inspect(folder: Path) -> Toolchain:
     )
     prefix = folder.parent.parent
     is_conda = (prefix / "conda-meta").is_dir()
-    pattern = "bin/*-apple-*-clang++" if sys.platform == "darwin" else "bin/*-conda-*-g++"
-    compilers = list(prefix.glob(pattern))
-    if is_conda and compilers:
-        compiler, make = compilers[0].name, "make"
+    if is_conda and (own := _conda_compiler(prefix, (prefix / "conda-meta").stat().st_mtime_ns)):
+        compiler, make = own, "make"
     else:
         own_choice = re.search(r"^CXX\s*:?=\s*(\S+)", _read(folder / "make" / "local"), re.M)
         usual = os.environ.get("CXX") or ("clang++" if sys.platform == "darwin" else "g++")
         compiler, make = own_choice[1] if own_choice else usual, os.environ.get("MAKE") or "make"
     numbers = tuple(map(int, version.groups())) if version else ()
     return Toolchain(folder, numbers, compiler, make, prefix if is_conda else None)
+
+
+@cache
+def _conda_compiler(prefix: Path, last_change: int) -> str | None:
+    pattern = "bin/*-apple-*-clang++" if sys.platform == "darwin" else "bin/*-conda-*-g++"
+    return next((file.name for file in prefix.glob(pattern)), None)
 
 
 def _read(file: Path) -> str:
