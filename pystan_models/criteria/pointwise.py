@@ -57,11 +57,11 @@ def by_coded_row(spec: Specification, rows: Rows, draws: Draws, reduce: Reducer)
     if len(first) < len(rows):
         rows, left_out = rows.take(first), left_out[first]
 
-    def terms(part: slice, eta: Floats, others: list[Floats]) -> Floats:
-        return reduce(spec.likelihood.log_density(rows.y[part, None], eta, *others), left_out[part])
-
+    terms = per_row.reduced_log_likelihoods(
+        lambda part, log_lik: reduce(log_lik, left_out[part]), spec, rows, draws
+    )
     with one_blas_thread():
-        return np.hstack(list(per_row.on_all_cores(terms, spec, rows, draws)))[:, kind]
+        return np.hstack(list(terms))[:, kind]
 
 
 def by_written_row(log_lik: Floats, reduce: Reducer) -> Floats:

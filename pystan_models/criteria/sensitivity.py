@@ -53,11 +53,12 @@ def log_prior(spec: Specification, draws: Draws) -> Floats:
 
 def log_likelihood(spec: Specification, draws: Draws) -> Floats:
     rows, moved = spec.fewest_rows, draws.centred - np.pad(spec.locations, (0, spec.n_effects))
-
-    def total(part: slice, eta: Floats, others: list[Floats]) -> Floats:
-        return rows.weights[part] @ spec.likelihood.log_density(rows.y[part, None], eta, *others)
-
-    totals = per_row.on_all_cores(total, spec, rows, replace(draws, centred=moved))
+    totals = per_row.reduced_log_likelihoods(
+        lambda part, log_lik: rows.weights[part] @ log_lik,
+        spec,
+        rows,
+        replace(draws, centred=moved),
+    )
     return sum(totals, start=np.zeros(1))
 
 

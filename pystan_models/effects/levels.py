@@ -56,9 +56,9 @@ def group_effects(spec: Specification, draws: Draws, name: object, *, total: boo
 def interacting(spec: Specification, grouping: Grouping) -> list[str]:
     """The predictors whose slopes vary by the grouping, and also with another predictor."""
     formula, own = spec.options.formula, set(map(str, grouping.levels))
-    varying = (name for name in formula.coded_columns if own <= formula.sharing_a_term(name))
     others = set(formula.coded_columns) - own
-    return [name for name in varying if name not in own and formula.sharing_a_term(name) & others]
+    varying = others.intersection(*map(formula.sharing_a_term, own))
+    return [n for n in formula.coded_columns if n in varying and formula.sharing_a_term(n) & others]
 
 
 def _effects(grouping: Grouping, draws: Draws) -> Floats:

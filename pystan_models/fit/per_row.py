@@ -16,6 +16,7 @@ from ..spec.specification import Specification
 
 # For each chunk of rows, its place and its rows x draws values.
 type Chunks = Iterator[tuple[slice, Floats]]
+type _Chunk = Callable[[], tuple[slice, Floats, list[Floats]]]  # computes one of `arguments`
 
 _CELLS_AT_ONCE = 64_000
 _ROWS_AT_ONCE = 8_192
@@ -87,19 +88,7 @@ def arguments(
     return (chunk() for chunk in _chunks(spec, rows, draws))
 
 
-def on_all_cores[Result](
-    work: Callable[[slice, Floats, list[Floats]], Result],
-    spec: Specification,
-    rows: Rows,
-    draws: Draws,
-) -> Iterator[Result]:
-    """`work` on each of `arguments`, in order. The chunks do not depend on the cores."""
-    return parallel.in_threads(lambda chunk: work(*chunk()), _chunks(spec, rows, draws))
-
-
-def _chunks(
-    spec: Specification, rows: Rows, draws: Draws
-) -> Iterator[Callable[[], tuple[slice, Floats, list[Floats]]]]:
+def _chunks(spec: Specification, rows: Rows, draws: Draws) -> Iterator[_Chunk]:
     predictors = Predictors(spec, draws)
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         block = rows.take(slice(start, start + _ROWS_AT_ONCE))
@@ -121,8 +110,23 @@ def means(spec: Specification, eta: Floats, others: list[Floats]) -> Floats:
 
 def log_likelihoods(spec: Specification, rows: Rows, draws: Draws) -> Chunks:
     """For one occurrence of each row."""
-    for part, eta, others in arguments(spec, rows, draws):
-        yield part, spec.likelihood.log_density(rows.y[part, None], eta, *others)
+    return reduced_log_likelihoods(lambda part, log_lik: (part, log_lik), spec, rows, draws, map)
+
+
+def reduced_log_likelihoods[Result](
+    reduce: Callable[[slice, Floats], Result],
+    spec: Specification,
+    rows: Rows,
+    draws: Draws,
+    each: Callable[..., Iterator[Result]] = parallel.in_threads,
+) -> Iterator[Result]:
+    """Chunk by chunk, in order. The chunks do not depend on the cores."""
+
+    def work(chunk: _Chunk) -> Result:
+        part, eta, others = chunk()
+        return reduce(part, spec.likelihood.log_density(rows.y[part, None], eta, *others))
+
+    return each(work, _chunks(spec, rows, draws))
 
 
 def replicates(spec: Specification, rows: Rows, draws: Draws, rng: np.random.Generator) -> Chunks:

@@ -15,7 +15,7 @@ _CORE = (
     "stan/math/prim/functor/for_each.hpp",
 )
 _MODEL = "stan/model/model_header.hpp"
-# Every one of our programs calls these, so they are worth precompiling.
+# Most of our programs call these, so they are worth precompiling.
 _COMMON = ("abs", "add", "dot_product", "exp", "log", "log1p", "multiply", "square", "subtract")
 _FOLDERS = ("prim/fun", "rev/fun", "prim/prob")
 

@@ -57,15 +57,20 @@ class Structure(NamedTuple):
 
 
 @cache
-def render(structure: Structure, *, generates: bool = True) -> str:
-    environment = jinja2.Environment(
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
         loader=jinja2.FileSystemLoader(asset("templates")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+@cache
+def render(structure: Structure, *, generates: bool = True) -> str:
     family = FAMILIES[structure.family]
-    return environment.get_template(f"families/{family.name}.stan.jinja").render(
+    template = _templates().get_template(f"families/{family.name}.stan.jinja")
+    return template.render(
         structure._asdict(),
         family=family,
         extras=list(family.extras)[structure.second :],
